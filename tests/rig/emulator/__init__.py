@@ -1,0 +1,1 @@
+"""moto, changed so that it runs real `bootstrap` binaries and holds them to their roles."""

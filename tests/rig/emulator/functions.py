@@ -1,0 +1,74 @@
+"""Runs moto's Lambda functions as local processes, kept warm between invocations."""
+
+import io
+import threading
+import zipfile
+from collections import defaultdict
+from pathlib import Path
+from unittest.mock import patch
+
+from moto.awslambda.models import LambdaFunction
+
+from rig.aws import role_key
+from rig.emulator.sandbox import Sandbox
+
+
+class Functions:
+    def __init__(self, url: str, code: Path, logs: Path) -> None:
+        self._url = url
+        self._code = code
+        self._logs = logs
+        self._lock = threading.Lock()
+        self._started: list[Sandbox] = []
+        self._idle: defaultdict[str, list[Sandbox]] = defaultdict(list)
+
+    def patch_moto(self) -> None:
+        """Left alone, moto runs a function in Docker."""
+
+        def invoke(function: LambdaFunction, event: object) -> tuple[str, bool, str]:
+            sandbox = self._borrow(function)
+            reply = sandbox.invoke(event, function.function_arn, int(function.timeout))
+            with self._lock:
+                self._idle[function.function_arn].append(sandbox)
+            return reply.body, reply.failed, ""
+
+        patch.object(LambdaFunction, "_invoke_lambda", invoke).start()
+
+    def close(self) -> None:
+        # Never released, so that a retry cannot start a process after this.
+        self._lock.acquire()
+        for sandbox in self._started:
+            sandbox.kill()
+
+    def _borrow(self, function: LambdaFunction) -> Sandbox:
+        with self._lock:
+            idle = self._idle[function.function_arn]
+            while idle:
+                if (sandbox := idle.pop()).alive:
+                    return sandbox
+            log = self._logs / f"{function.function_name}.log"
+            sandbox = Sandbox(self._unpack(function), self._environment(function), log)
+            self._started.append(sandbox)
+            return sandbox
+
+    def _unpack(self, function: LambdaFunction) -> Path:
+        bootstrap = self._code / str(function.function_name) / "bootstrap"
+        if not bootstrap.exists():
+            with zipfile.ZipFile(io.BytesIO(function.code_bytes)) as archive:
+                archive.extract(bootstrap.name, bootstrap.parent)
+            bootstrap.chmod(0o755)
+        return bootstrap
+
+    def _environment(self, function: LambdaFunction) -> dict[str, str]:
+        variables = {
+            **function.environment_vars,
+            "AWS_ENDPOINT_URL": self._url,
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_REGION": function.region,
+            "AWS_ACCESS_KEY_ID": role_key(function.role),
+            "AWS_SECRET_ACCESS_KEY": "test",
+            "AWS_LAMBDA_FUNCTION_NAME": function.function_name,
+            "AWS_LAMBDA_FUNCTION_VERSION": "$LATEST",
+            "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": function.memory_size,
+        }
+        return {name: str(value) for name, value in variables.items()}

@@ -1,0 +1,52 @@
+"""What every request passes on its way to moto: IAM, then a queue for each service."""
+
+import io
+import json
+import threading
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from werkzeug import Request, Response
+
+from rig.emulator import iam
+from rig.emulator.permissions import needed_by
+
+
+class Gateway:
+    def __init__(self, moto: WSGIApplication, denials: Path) -> None:
+        self._moto = moto
+        self._denials = denials
+        # moto tests a condition and then writes, unlocked, so two racing writers could both win.
+        self._locks = {service: threading.Lock() for service in ("dynamodb", "s3", "states")}
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        request = Request(environ, populate_request=False)
+        environ["wsgi.input"] = io.BytesIO(request.get_data())
+
+        caller = iam.Caller.of(request)
+        if refusal := self._refusal(caller, request):
+            return _access_denied(caller.service, refusal)(environ, start_response)
+        with self._locks.get(caller.service, nullcontext()):
+            return self._moto(environ, start_response)
+
+    def _refusal(self, caller: iam.Caller, request: Request) -> str | None:
+        if caller.role is None:
+            return None
+        for action, resource in needed_by(request, caller.service, caller.region):
+            if not iam.allows(caller.role, action, resource):
+                refusal = f"{caller.role} is not authorized to perform: {action} on {resource}"
+                with self._denials.open("a") as log:
+                    print(refusal, file=log)
+                return refusal
+        return None
+
+
+def _access_denied(service: str, message: str) -> Response:
+    if service == "s3":
+        xml = f"<Error><Code>AccessDenied</Code><Message>{message}</Message></Error>"
+        return Response(xml, 403, content_type="application/xml")
+    kind = "AccessDeniedException"
+    body = json.dumps({"__type": kind, "message": message})
+    return Response(body, 400, {"X-Amzn-ErrorType": kind}, content_type="application/json")
