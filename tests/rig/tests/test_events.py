@@ -1,0 +1,73 @@
+import json
+
+import pytest
+
+from rig import REPOSITORY
+from rig.database import Database
+from rig.execution import Run
+from rig.stack import FunctionError
+
+EVENTS = REPOSITORY / "events"
+GREETINGS = [(1, "Ada", "Welcome"), (2, "Grace", "Welcome")]
+
+# For each sample that holds a ticket: its function, and part of the reply once the run has ended.
+TICKETED = {
+    "extract.json": ("extract", {"next": "finish"}),
+    "transform.json": ("transform", {}),
+    "load.json": ("load", {"next": "finish"}),
+    "finish.json": ("finish", {"status": "succeeded", "read": 2}),
+    "finish-after-error.json": ("finish", {"status": "succeeded", "error": None}),
+    "schedule-hand-over.json": ("schedule", {}),
+}
+
+
+def sample(name):
+    return json.loads((EVENTS / name).read_text())
+
+
+def greetings(database):
+    return database.execute("SELECT id, name, greeting FROM greetings ORDER BY id")
+
+
+@pytest.fixture(scope="module")
+def warehouse(stack):
+    database = Database.create()
+    stack.put_secret("default/connections/warehouse", database.url)
+    return database
+
+
+@pytest.fixture(scope="module")
+def sample_run(stack, warehouse):
+    return Run.follow(stack.invoke("schedule", sample("schedule.json")))
+
+
+def test_every_sample_has_a_test():
+    assert {path.name for path in EVENTS.iterdir()} == {"schedule.json", *TICKETED}
+
+
+def test_the_schedule_sample_runs_its_pipeline(logs, sample_run, warehouse):
+    assert sample_run.succeeded()["pipeline"] == "greetings"
+    assert greetings(warehouse) == GREETINGS
+
+
+@pytest.mark.parametrize("name", TICKETED)
+def test_a_sample_leaves_an_ended_run_alone(stack, logs, sample_run, warehouse, name):
+    function, expected = TICKETED[name]
+    event = sample(name)
+    key = "hand_over" if "hand_over" in event else "ticket"
+    ticket = sample_run.last.inputs("Finish")[0]["ticket"]
+    assert ticket.keys() == event[key].keys()
+    executions_before = stack.execution_names()
+
+    reply = stack.invoke(function, event | {key: ticket})
+
+    assert {field: reply[field] for field in expected} == expected
+    assert greetings(warehouse) == GREETINGS
+    assert stack.execution_names() == executions_before
+
+
+@pytest.mark.parametrize("name", TICKETED)
+def test_a_samples_own_ticket_names_no_run(stack, logs, name):
+    function, _ = TICKETED[name]
+    with pytest.raises(FunctionError, match=r"^weir\.Fail: .*no run"):
+        stack.invoke(function, sample(name))

@@ -1,0 +1,51 @@
+from rig.database import Database
+from rig.orders import counts, loaded_rows
+
+
+def test_a_paged_api_is_loaded_as_it_is_locally(stack, orders, shop, database, logs):
+    keys_before = stack.object_keys()
+
+    report = orders.run().succeeded()
+
+    assert loaded_rows(database) == orders.expected_rows()
+    assert report["read"] == len(shop.orders)
+    assert report["sinks"][0]["written"] == len(orders.expected_rows())
+    assert stack.object_keys() - keys_before == set()
+    assert logs.denials() == []
+
+    local_database = Database.create()
+    assert counts(report) == counts(orders.run_locally(local_database))
+    assert loaded_rows(database) == loaded_rows(local_database)
+
+
+def test_a_long_run_takes_several_rounds_and_executions(orders):
+    run = orders.run()
+
+    run_id = run.succeeded()["run"]
+    names = [execution.description["name"] for execution in run.executions]
+    assert len(names) > 1
+    assert names == [f"{run_id}-{epoch}" for epoch in range(1, len(names) + 1)]
+    for execution in run.executions:
+        assert execution.description["status"] == "SUCCEEDED"
+        assert execution.function_errors() == []
+    rounds = run.executions[0].inputs("Transform")
+    assert [len(state["segments"]) for state in rounds] == [3, 3]
+
+
+def test_an_upsert_keeps_the_last_row_of_each_key(orders, shop, database):
+    orders.edit("mode: insert", "mode: upsert, key: [id]")
+    for order in shop.orders:
+        order["id"] %= 450
+    expected = sorted({row[0]: row for row in orders.expected_rows()}.values())
+
+    first = orders.run().succeeded()
+    assert loaded_rows(database) == expected
+
+    database.execute("UPDATE orders SET tier = 'stale'")
+    second = orders.run().succeeded()
+    assert second["run"] != first["run"]
+    assert loaded_rows(database) == expected
+
+    local_database = Database.create()
+    assert counts(first) == counts(second) == counts(orders.run_locally(local_database))
+    assert loaded_rows(local_database) == expected
