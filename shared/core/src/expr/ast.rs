@@ -1,0 +1,75 @@
+use super::Constant;
+use crate::mistake::Span;
+use crate::value::Type;
+
+/// An expression as it was written. Operators are calls, named by their symbol.
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub(super) kind: Kind,
+    pub span: Span,
+    pub(super) depth: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Kind {
+    Literal(Box<Constant>),
+    Column(String),
+    /// `$1`
+    Position(usize),
+    /// `$*`
+    AllColumns,
+    Global(Namespace, String),
+    Call {
+        name: String,
+        name_span: Span,
+        args: Vec<Expr>,
+    },
+    Cast(Box<Expr>, Type),
+}
+
+/// The `params` of `params.since`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Namespace {
+    Params,
+    Vars,
+    Env,
+    Secrets,
+    Run,
+}
+
+impl Namespace {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "params" => Self::Params,
+            "vars" => Self::Vars,
+            "env" => Self::Env,
+            "secrets" => Self::Secrets,
+            "run" => Self::Run,
+            _ => return None,
+        })
+    }
+}
+
+impl Expr {
+    pub fn column(name: &str, span: &Span) -> Self {
+        Self { kind: Kind::Column(name.into()), span: span.clone(), depth: 1 }
+    }
+
+    pub fn null(span: &Span) -> Self {
+        Self { kind: Kind::Literal(Constant::null(Type::Null).into()), span: span.clone(), depth: 1 }
+    }
+
+    /// Each `env.NAME`, `secrets.NAME` and so on that it reads.
+    pub fn globals(&self) -> Vec<(Namespace, String)> {
+        match &self.kind {
+            Kind::Global(namespace, name) => vec![(*namespace, name.clone())],
+            Kind::Call { args, .. } => args.iter().flat_map(Self::globals).collect(),
+            Kind::Cast(value, _) => value.globals(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn is_literal(&self, ty: Type) -> bool {
+        matches!(&self.kind, Kind::Literal(constant) if constant.ty == ty)
+    }
+}

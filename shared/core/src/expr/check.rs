@@ -1,0 +1,152 @@
+//! The type checker. It goes on after a mistake, so that all of them are reported at once.
+
+use super::ast::{Expr, Kind};
+use super::eval::{Operation, Program};
+use super::functions::{self, Param};
+use super::overload::{self, Argument};
+use super::{Constant, Context, is_bare_name};
+use crate::mistake::{Mistake, Span};
+use crate::rows::Field;
+use crate::value::Type;
+use crate::wording::{counted, suggestion};
+
+/// The columns that an expression can read.
+#[derive(Clone, Debug, Default)]
+pub struct Schema {
+    pub fields: Vec<Field>,
+    /// There are more columns, which only the first rows will show.
+    pub is_open: bool,
+}
+
+impl Schema {
+    pub fn closed(fields: &[Field]) -> Self {
+        Self { fields: fields.to_vec(), is_open: false }
+    }
+}
+
+pub struct Checker<'a> {
+    pub context: &'a Context,
+    pub mistakes: Vec<Mistake>,
+    /// Rows have been read, so a column of type Null really has no values. Until then it may be of any type.
+    has_rows: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    schema: &'a Schema,
+    /// The entries above, in a `map` or `select`. They follow the input's columns, and `$1` does not see them.
+    above: &'a [Field],
+}
+
+impl<'a> Checker<'a> {
+    pub fn before_rows(context: &'a Context) -> Self {
+        Self { context, mistakes: Vec::new(), has_rows: false }
+    }
+
+    pub fn with_rows(context: &'a Context) -> Self {
+        Self { context, mistakes: Vec::new(), has_rows: true }
+    }
+
+    pub fn finish<T>(self, checked: T) -> Result<T, Vec<Mistake>> {
+        if self.mistakes.is_empty() { Ok(checked) } else { Err(self.mistakes) }
+    }
+
+    pub fn value(&mut self, expr: &Expr, schema: &Schema, above: &[Field]) -> Program {
+        self.check(expr, Scope { schema, above })
+    }
+
+    pub fn condition(&mut self, expr: &Expr, schema: &Schema) -> Program {
+        let argument = Argument::new(expr, self.value(expr, schema, &[]));
+        let found = argument.program.ty;
+        overload::convert(&argument, Param::Test, Type::Bool, &self.context.zone).map_or_else(
+            || {
+                let help = "compare it with something, as in `x != NULL` or `x > 0`".to_owned();
+                self.mistake(
+                    Mistake::new(&expr.span, format!("a condition must be Bool, but this is {found}")).help(help),
+                )
+            },
+            |conversion| conversion.apply(argument.program.clone()),
+        )
+    }
+
+    /// Notes a mistake, and gives a value that fits anywhere, so that it causes no second one.
+    fn mistake(&mut self, mistake: Mistake) -> Program {
+        self.mistakes.push(mistake);
+        Constant::null(Type::Null).into()
+    }
+
+    fn check(&mut self, expr: &Expr, scope: Scope<'_>) -> Program {
+        let checked = match &expr.kind {
+            Kind::Call { name, name_span, args } => self.call(name, name_span, args, scope),
+            Kind::Cast(value, to) => cast(self.check(value, scope), *to, &expr.span),
+            Kind::Literal(constant) => Ok((**constant).clone().into()),
+            Kind::Global(namespace, name) => self.context.global(*namespace, name, &expr.span).map(Program::from),
+            Kind::Column(name) => scope.named(name, &expr.span),
+            Kind::Position(number) => scope.numbered(*number, &expr.span),
+            Kind::AllColumns => Err(Mistake::new(&expr.span, "`$*` can only be an argument, as in `coalesce($*)`")),
+        };
+        checked.unwrap_or_else(|mistake| self.mistake(mistake))
+    }
+
+    fn call(&mut self, name: &str, name_span: &Span, args: &[Expr], scope: Scope<'_>) -> Result<Program, Mistake> {
+        let (mut arguments, mut is_counted) = (Vec::new(), true);
+        for arg in args {
+            if matches!(arg.kind, Kind::AllColumns) {
+                is_counted &= !scope.schema.is_open;
+                let column = |(index, field): (usize, &Field)| Argument::new(arg, Program::column(index, field.ty));
+                arguments.extend(scope.schema.fields.iter().enumerate().map(column));
+            } else {
+                arguments.push(Argument::new(arg, self.check(arg, scope)));
+            }
+        }
+        let function = functions::named(name).ok_or_else(|| {
+            Mistake::new(name_span, format!("there is no function `{name}`")).help(suggestion(name, functions::names()))
+        })?;
+        if !is_counted {
+            return Ok(Constant::null(Type::Null).into());
+        }
+        let is_tentative = !self.has_rows || !self.mistakes.is_empty();
+        overload::resolve(function, arguments, name_span, is_tentative, &self.context.zone)
+    }
+}
+
+fn cast(value: Program, to: Type, span: &Span) -> Result<Program, Mistake> {
+    if !value.ty.casts_to(to) {
+        return Err(Mistake::new(span, format!("{} cannot be cast to {to}", value.ty)));
+    }
+    Ok(if value.ty.is_a(to) { value } else { Program { ty: to, operation: Operation::Cast(value.into()) } })
+}
+
+impl Scope<'_> {
+    fn named(self, name: &str, span: &Span) -> Result<Program, Mistake> {
+        let fields = || self.schema.fields.iter().chain(self.above);
+        match fields().enumerate().find(|(_, field)| field.name == name) {
+            // An entry above gives way to an input column of the same name, which an open schema may yet have.
+            Some((index, field)) if index < self.schema.fields.len() || !self.schema.is_open => {
+                Ok(Program::column(index, field.ty))
+            }
+            _ if self.schema.is_open => Ok(Constant::null(Type::Null).into()),
+            _ => {
+                let help = match suggestion(name, fields().map(|field| field.name.as_str())) {
+                    None if is_bare_name(name) => Some(format!("if it is text, put it in quotes: '{name}'")),
+                    help => help,
+                };
+                Err(Mistake::new(span, format!("there is no column `{name}`")).help(help))
+            }
+        }
+    }
+
+    fn numbered(self, number: usize, span: &Span) -> Result<Program, Mistake> {
+        let fields = &self.schema.fields;
+        match number.checked_sub(1) {
+            None => Err(Mistake::new(span, "columns are counted from `$1`")),
+            Some(_) if self.schema.is_open => Ok(Constant::null(Type::Null).into()),
+            Some(index) => fields.get(index).map(|field| Program::column(index, field.ty)).ok_or_else(|| {
+                Mistake::new(
+                    span,
+                    format!("there is no such column: a row has {}", counted(fields.len() as u64, "column")),
+                )
+            }),
+        }
+    }
+}

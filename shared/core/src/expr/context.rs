@@ -1,0 +1,96 @@
+//! What an expression can read besides columns. All of it is fixed for the length of a run.
+
+use std::collections::BTreeMap;
+
+use super::Namespace;
+use crate::mistake::{Mistake, Span};
+use crate::redact::Secret;
+use crate::rows::Column;
+use crate::value::{Type, Value, Zone};
+use crate::wording::suggestion;
+
+/// One value, owned.
+#[derive(Clone, Debug)]
+pub struct Constant {
+    pub ty: Type,
+    pub(super) column: Column,
+}
+
+impl Constant {
+    pub fn new(ty: Type, value: Value<'_>) -> Self {
+        Self { ty, column: Column::repeated(ty, value, 1) }
+    }
+
+    pub fn null(ty: Type) -> Self {
+        Self::new(ty, Value::Null)
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::new(Type::Text, Value::Text(text))
+    }
+
+    pub fn value(&self) -> Value<'_> {
+        self.column.get(0)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    pub zone: Zone,
+    pub params: BTreeMap<String, Constant>,
+    /// `None` while a pipeline is only being checked: then names have types, but no values.
+    pub surroundings: Option<Surroundings>,
+}
+
+/// What a run gives its pipeline.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    pub env: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, Secret>,
+    pub run_id: String,
+    pub started_at: jiff::Timestamp,
+    pub last_success: Option<jiff::Timestamp>,
+}
+
+impl Context {
+    pub(super) fn global(&self, namespace: Namespace, name: &str, span: &Span) -> Result<Constant, Mistake> {
+        let mistake = |message: String| Mistake::new(span, message);
+        let upper = name.to_uppercase();
+        match (namespace, &self.surroundings) {
+            (Namespace::Params, _) => self.params.get(name).cloned().ok_or_else(|| {
+                let help = suggestion(name, self.params.keys().map(String::as_str));
+                mistake(format!("there is no parameter `{name}`"))
+                    .help(help.or(Some("declare it under `params`".into())))
+            }),
+            (Namespace::Vars, _) => Err(mistake("`vars` is not available in this version of weir".into())),
+            (Namespace::Run, _) => self.run(name, span),
+            (Namespace::Env, _) if upper.starts_with("AWS_") || upper.starts_with("WEIR_") => {
+                Err(mistake(format!("a pipeline may not read `{name}`, or any variable that begins AWS_ or WEIR_")))
+            }
+            (Namespace::Env | Namespace::Secrets, None) => Ok(Constant::null(Type::Text)),
+            (Namespace::Env, Some(given)) => (given.env.get(name).map(|text| Constant::text(text)))
+                .ok_or_else(|| mistake(format!("the environment variable `{name}` is not set"))),
+            (Namespace::Secrets, Some(given)) => {
+                given.secrets.get(name).map(|secret| Constant::text(secret.expose())).ok_or_else(|| {
+                    let help = format!("set WEIR_SECRET_{upper} or, on AWS, store it in Secrets Manager");
+                    mistake(format!("there is no secret `{name}`")).help(help)
+                })
+            }
+        }
+    }
+
+    fn run(&self, name: &str, span: &Span) -> Result<Constant, Mistake> {
+        let given = self.surroundings.as_ref();
+        let instant = |at: Option<jiff::Timestamp>| {
+            Constant::new(Type::Timestamp, at.map_or(Value::Null, |at| Value::Timestamp(at.as_microsecond())))
+        };
+        match name {
+            "id" => Ok(given.map_or(Constant::null(Type::Text), |given| Constant::text(&given.run_id))),
+            "started_at" => Ok(instant(given.map(|given| given.started_at))),
+            "last_success" => Ok(instant(given.and_then(|given| given.last_success))),
+            "watermark" => Err(Mistake::new(span, "`run.watermark` is not available in this version of weir")),
+            _ => Err(Mistake::new(span, format!("there is no `run.{name}`"))
+                .help(suggestion(name, ["id", "started_at", "last_success"]))),
+        }
+    }
+}

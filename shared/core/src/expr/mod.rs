@@ -1,0 +1,20 @@
+//! The expression language. Text is parsed once into an [`Expr`], checked against a batch's columns into
+//! a [`Program`], and evaluated a column at a time.
+
+mod ast;
+mod check;
+mod context;
+mod eval;
+pub mod functions;
+mod lexer;
+mod overload;
+mod parser;
+mod template;
+
+pub use ast::{Expr, Namespace};
+pub use check::{Checker, Schema};
+pub use context::{Constant, Context, Surroundings};
+pub use eval::Program;
+pub use lexer::{Text, is_bare_name};
+pub use parser::{parse, parse_field, parse_path, parse_type};
+pub use template::{Piece, Template, URL_VALUE};

@@ -1,0 +1,89 @@
+use std::fmt::{self, Display};
+
+use super::{Scanned, Scanner, elements, members};
+
+/// `items[0].sku`. With no parts it is the whole value, written `$`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Path(pub Vec<Part>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    Key(String),
+    /// From 0, or from the end if negative.
+    Index(i64),
+}
+
+impl Path {
+    /// The byte offset in `text` where the value starts. Reads no further than it must.
+    pub fn locate(&self, text: &str) -> Scanned<Option<usize>> {
+        let mut scanner = Scanner::new(text);
+        for part in &self.0 {
+            match (part, scanner.peek()?) {
+                (Part::Key(name), b'{') if scanner.seek(name)? => {}
+                (Part::Index(index), b'[') => {
+                    let mut starts = Vec::new();
+                    scanner.array(|scanner| {
+                        starts.push(scanner.offset());
+                        scanner.value().map(drop)
+                    })?;
+                    let Some(start) = nth(&starts, *index) else { return Ok(None) };
+                    scanner = Scanner::at(text, start);
+                }
+                _ => return Ok(None),
+            }
+        }
+        scanner.peek().map(|_| Some(scanner.offset()))
+    }
+
+    /// The value in valid JSON. `None` if it is missing.
+    pub fn get<'a>(&self, text: &'a str) -> Option<&'a str> {
+        Scanner::at(text, self.locate(text).ok()??).value().ok()
+    }
+
+    /// The paths of the arrays in valid JSON that are not inside another array.
+    pub fn of_arrays(text: &str) -> Vec<Self> {
+        if text.starts_with('[') {
+            return vec![Self::default()];
+        }
+        let within = |(key, value): (String, &str)| {
+            let under_key = move |Self(rest)| Self([vec![Part::Key(key.clone())], rest].concat());
+            Self::of_arrays(value).into_iter().map(under_key)
+        };
+        members(text).into_iter().flat_map(within).collect()
+    }
+}
+
+impl Part {
+    /// The member `name` of valid JSON.
+    pub fn member<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+        let mut scanner = Scanner::new(text);
+        (scanner.peek().ok()? == b'{' && scanner.seek(name).ok()?).then(|| scanner.value().ok())?
+    }
+
+    /// The element at `index` of valid JSON.
+    pub fn element(text: &str, index: i64) -> Option<&str> {
+        nth(&elements(text), index)
+    }
+}
+
+fn nth<T: Copy>(items: &[T], index: i64) -> Option<T> {
+    let index = if index < 0 { index + items.len() as i64 } else { index };
+    items.get(usize::try_from(index).ok()?).copied()
+}
+
+impl Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() {
+            return f.write_str("$");
+        }
+        for (index, part) in self.0.iter().enumerate() {
+            let dot = if index > 0 { "." } else { "" };
+            match part {
+                Part::Index(index) => write!(f, "[{index}]")?,
+                Part::Key(name) if crate::expr::is_bare_name(name) => write!(f, "{dot}{name}")?,
+                Part::Key(name) => write!(f, "{dot}`{}`", name.replace('`', "``"))?,
+            }
+        }
+        Ok(())
+    }
+}

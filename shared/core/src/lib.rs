@@ -1,0 +1,17 @@
+//! Types, expressions and the pipeline file. Nothing in this crate does I/O.
+
+pub mod error;
+pub mod expr;
+pub mod json;
+pub mod limits;
+pub mod mistake;
+pub mod plan;
+pub mod records;
+pub mod redact;
+pub mod rows;
+pub mod space;
+pub mod step;
+pub mod value;
+pub mod wording;
+
+pub use error::{Class, Error, Result};

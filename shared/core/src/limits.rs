@@ -1,0 +1,58 @@
+//! Every limit that a user can meet. `docs/limits.md` lists them.
+
+use std::time::Duration;
+
+pub const MB: usize = 1024 * 1024;
+
+/// A pipeline file, also after its aliases are expanded: a few lines of aliases can stand for gigabytes.
+pub const PIPELINE_BYTES: usize = MB;
+
+/// Expressions are parsed, checked and evaluated by recursion.
+pub const EXPRESSION_DEPTH: usize = 200;
+
+/// JSON and YAML are read by recursion.
+pub const NESTING_DEPTH: usize = 128;
+
+/// One source record, and one value that an expression makes. It also bounds an unclosed quote.
+pub const RECORD_BYTES: usize = 16 * MB;
+
+/// One HTTP reply, after decompression. A reply is held whole in memory.
+pub const REPLY_BYTES: usize = 256 * MB;
+
+/// The text that one expression makes for one segment. Arrow addresses text with 32 bits.
+pub const COLUMN_BYTES: usize = 1024 * MB;
+
+/// Records with ever-new keys would otherwise grow a table without end.
+pub const COLUMNS: usize = 2000;
+
+/// The digits of a Numeric: as many as 128 bits always hold.
+pub const NUMERIC_DIGITS: u8 = 38;
+
+/// How many cursors or links are remembered, to tell a loop from a long listing.
+pub const REMEMBERED_PAGES: usize = 10_000;
+
+/// Redirects followed for one request.
+pub const REDIRECTS: usize = 10;
+
+/// The longest pause before a retry. A server that asks for more ends the run, which can be continued.
+pub const RETRY_PAUSE: Duration = Duration::from_secs(10 * 60);
+
+/// How long a database may take to accept a connection.
+pub const CONNECT_WAIT: Duration = Duration::from_secs(20);
+
+/// How long a load waits for a lock that someone else holds.
+pub const LOCK_WAIT: Duration = Duration::from_secs(60);
+
+/// How long a run that was cut short can be continued. Staged data on S3 expires a day later.
+pub const RUN_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// An inline Map state of Step Functions runs no more items at once.
+pub const AWS_PARALLEL: usize = 40;
+
+/// The name of a pipeline or a space, which is part of keys in every store.
+pub const NAME_BYTES: usize = 200;
+
+/// A run's parameters, its error and its warnings share one item of DynamoDB's 400 KB.
+pub const PARAMS_BYTES: usize = 128 * 1024;
+pub const MESSAGE_CHARS: usize = 8000;
+pub const REMARKS: usize = 50;

@@ -1,0 +1,116 @@
+use std::fmt::{self, Display};
+
+use super::connection::{self, Connection};
+use super::file::{self, File};
+use super::reader::Reader;
+use super::steps;
+use super::yaml::Node;
+use crate::expr::Schema;
+use crate::mistake::Mistake;
+use crate::step::Step;
+use crate::wording::suggestion;
+
+pub struct Sink {
+    pub name: String,
+    /// Its own `steps`, then `when` as a filter, then `fields` as a select.
+    pub steps: Vec<Step>,
+    pub target: Target,
+}
+
+pub enum Target {
+    Sql(SqlSink),
+    File(File),
+}
+
+#[derive(Clone, Debug)]
+pub struct SqlSink {
+    pub connection: Connection,
+    pub table: TableName,
+    pub mode: Mode,
+    /// Empty for the table's primary key.
+    pub key: Vec<String>,
+    /// Add and widen columns even if weir did not make the table.
+    pub evolve: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableName {
+    pub schema: Option<String>,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Insert,
+    Upsert,
+}
+
+impl Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.schema.iter().try_for_each(|schema| write!(f, "{schema}."))?;
+        f.write_str(&self.name)
+    }
+}
+
+pub(super) fn read(reader: &mut Reader<'_>, list: Option<&Node>, schema: &Schema) -> Vec<Sink> {
+    let mut sinks: Vec<Sink> = Vec::new();
+    for (index, node) in list.map_or(&[][..], Node::items).iter().enumerate() {
+        let Some(sink) = read_one(reader, node, index + 1, schema.clone()) else { continue };
+        let same_file = |other: &Sink| matches!((&sink.target, &other.target), (Target::File(a), Target::File(b)) if a.path == b.path);
+        if sinks.iter().any(same_file) {
+            reader.wrong::<()>(node, "an earlier sink writes the same file");
+        }
+        sinks.push(sink);
+    }
+    sinks
+}
+
+fn read_one(reader: &mut Reader<'_>, node: &Node, number: usize, mut schema: Schema) -> Option<Sink> {
+    let settings = reader.settings(node, &["sql", "file", "name", "steps", "when", "fields"], &["http", "dataset"])?;
+    let name = settings.get("name").and_then(|node| reader.text(node));
+    let mut steps = steps::read(reader, settings.get("steps"), &format!("sink {number}, step"), &mut schema);
+    for (key, kind) in [("when", "filter"), ("fields", "select")] {
+        let label = format!("sink {number} ({key})");
+        steps.extend(settings.get(key).and_then(|node| steps::read_step(reader, kind, node, label, &mut schema)));
+    }
+    let (usual_name, target) = match reader.one_of(&settings, &["sql", "file"])? {
+        ("sql", node) => read_sql(reader, node, &schema).map(|sql| (sql.table.to_string(), Target::Sql(sql)))?,
+        (_, node) => file::read_sink(reader, node).map(|file| (file.label.clone(), Target::File(file)))?,
+    };
+    Some(Sink { name: name.unwrap_or(usual_name), steps, target })
+}
+
+fn read_sql(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<SqlSink> {
+    let settings = reader.settings(node, &["connection", "table", "mode", "key", "evolve"], &["within", "ledger"])?;
+    let modes = [("insert", Mode::Insert), ("upsert", Mode::Upsert)];
+    let mode = settings.get("mode").and_then(|node| reader.choice(node, &modes, &["update", "delete", "replace"]));
+    let evolve = settings.get("evolve").and_then(|node| reader.choice(node, &[("true", true), ("false", false)], &[]));
+    let key =
+        reader.each(settings.get("key").map_or(&[][..], Node::items), |reader, node| read_key(reader, node, schema));
+    let table = reader.required(&settings, "table").and_then(|node| reader.parsed(node, parse_table));
+    let connection = reader.required(&settings, "connection").and_then(|node| connection::read(reader, node));
+    let (mode, evolve) = (mode.unwrap_or(Mode::Insert), evolve.unwrap_or(false));
+    Some(SqlSink { connection: connection?, table: table?, mode, key: key?, evolve })
+}
+
+fn read_key(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<String> {
+    let name = reader.text(node)?;
+    let columns = || schema.fields.iter().map(|field| field.name.as_str());
+    if schema.is_open || columns().any(|column| column.to_lowercase() == name.to_lowercase()) {
+        return Some(name);
+    }
+    reader.mistake(
+        Mistake::new(&node.span, format!("this sink gets no column `{name}`")).help(suggestion(&name, columns())),
+    )
+}
+
+fn parse_table(text: &str) -> Result<TableName, String> {
+    let parts: Vec<_> = text.split('.').collect();
+    match parts[..] {
+        _ if parts.contains(&"") || text.contains('\0') => None,
+        [name] => Some(TableName { schema: None, name: name.into() }),
+        [schema, name] => Some(TableName { schema: Some(schema.into()), name: name.into() }),
+        _ => None,
+    }
+    .ok_or_else(|| format!("expected `table` or `schema.table`, found `{text}`"))
+}

@@ -1,0 +1,57 @@
+//! `steps`, of the pipeline or of a sink. Each is type-checked as it is read, against what is known so far.
+
+use super::reader::Reader;
+use super::yaml::{Kind, Node};
+use crate::expr::{Expr, Schema};
+use crate::step::{Action, Step};
+
+const STEPS: [&str; 3] = ["filter", "map", "select"];
+const LATER: [&str; 6] = ["require", "explode", "lookup", "summary", "rules", "script"];
+
+/// Leaves `schema` as the columns after the last step.
+pub fn read(reader: &mut Reader<'_>, steps: Option<&Node>, label: &str, schema: &mut Schema) -> Vec<Step> {
+    let read_one = |(index, node)| {
+        let kind = reader.settings(node, &STEPS, &LATER).and_then(|settings| reader.one_of(&settings, &STEPS));
+        let Some((kind, node)) = kind else {
+            // Nobody knows what that step would have made, so later ones may read any column.
+            *schema = Schema { fields: Vec::new(), is_open: true };
+            return None;
+        };
+        read_step(reader, kind, node, format!("{label} {} ({kind})", index + 1), schema)
+    };
+    steps.map_or(&[][..], Node::items).iter().enumerate().filter_map(read_one).collect()
+}
+
+pub fn read_step(reader: &mut Reader<'_>, kind: &str, node: &Node, label: String, schema: &mut Schema) -> Option<Step> {
+    let action = match (kind, &node.kind) {
+        ("filter", _) => Action::Filter(reader.expression(node)?),
+        ("map", _) => Action::Map(read_entries(reader, node)),
+        (_, Kind::Map(_)) => Action::Select(read_entries(reader, node)),
+        _ => Action::Select(read_names(reader, node)),
+    };
+    if matches!(&action, Action::Select(entries) if entries.is_empty()) {
+        return reader.wrong(node, "expected at least one column here");
+    }
+    let step = Step { label, action };
+    reader.check(|checker| step.compile(schema, checker))?;
+    Some(step)
+}
+
+/// An entry with a mistake still gives its column, so that the steps which read it are checked.
+fn read_entries(reader: &mut Reader<'_>, node: &Node) -> Vec<(String, Expr)> {
+    let entries = reader.entries(node).unwrap_or_default().iter();
+    entries
+        .map(|entry| {
+            (entry.key.clone(), reader.expression(&entry.value).unwrap_or_else(|| Expr::null(&entry.key_span)))
+        })
+        .collect()
+}
+
+fn read_names(reader: &mut Reader<'_>, node: &Node) -> Vec<(String, Expr)> {
+    let read_one = |item: &Node| {
+        let name = reader.scalar(item)?;
+        let name = name.strip_prefix('`').and_then(|name| name.strip_suffix('`')).unwrap_or(name);
+        Some((name.to_owned(), Expr::column(name, &item.span)))
+    };
+    node.items().iter().filter_map(read_one).collect()
+}

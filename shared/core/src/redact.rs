@@ -1,0 +1,132 @@
+//! Keeps secrets out of messages and stored runs.
+
+use std::fmt::{self, Debug};
+
+use percent_encoding::utf8_percent_encode;
+
+use crate::Error;
+use crate::expr::URL_VALUE;
+
+/// Text that cannot be printed by accident.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("***")
+    }
+}
+
+/// Knows a run's secrets, in each spelling that a server might echo.
+#[derive(Clone, Debug, Default)]
+pub struct Redactor {
+    /// Longest first, so that a secret inside another does not leave the rest of that one showing.
+    spellings: Vec<(String, Secret)>,
+}
+
+impl Redactor {
+    pub fn add(&mut self, name: &str, secret: &str) {
+        if secret.is_empty() {
+            return;
+        }
+        let in_json = crate::json::string(secret);
+        let in_json = &in_json[1..in_json.len() - 1];
+        let spellings = [
+            secret.to_owned(),
+            in_json.to_owned(),
+            in_json.replace('/', "\\/"),
+            utf8_percent_encode(secret, URL_VALUE).to_string(),
+            url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+        ];
+        let marked = |(index, spelling)| (format!("\u{1}{name}:{index}\u{1}"), Secret(spelling));
+        self.spellings.extend(spellings.into_iter().enumerate().map(marked));
+        self.spellings.sort_by_key(|(_, spelling)| std::cmp::Reverse(spelling.0.len()));
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        self.spellings.iter().fold(text.into(), |text, (_, spelling)| text.replace(&spelling.0, "***"))
+    }
+
+    pub fn redact_error(&self, error: Error) -> Error {
+        Error::new(error.class, self.redact(&error.message))
+    }
+
+    /// Puts names in place of secrets, for text that must be stored and used again, such as a next link.
+    pub fn conceal(&self, text: &str) -> String {
+        let (mut concealed, mut rest) = (String::new(), text);
+        while let Some(next) = rest.chars().next() {
+            let found = self.spellings.iter().find(|(_, spelling)| rest.starts_with(&spelling.0));
+            let length = found.map_or(next.len_utf8(), |(_, spelling)| spelling.0.len());
+            concealed.push_str(found.map_or(&rest[..length], |(mark, _)| mark));
+            rest = &rest[length..];
+        }
+        concealed
+    }
+
+    pub fn reveal(&self, text: &str) -> String {
+        self.spellings.iter().fold(text.into(), |text, (mark, spelling)| text.replace(mark, &spelling.0))
+    }
+}
+
+/// Stars over the passwords and tokens written out in a pipeline file. Every byte keeps its offset.
+pub fn mask_credentials(text: &str) -> String {
+    let lower = text.to_ascii_lowercase();
+    let word_at = |start: usize, ends: &[char]| {
+        start..text[start..].find(|c: char| c.is_whitespace() || ends.contains(&c)).map_or(text.len(), |at| start + at)
+    };
+    let mut spans = Vec::new();
+    let mut read = 0;
+    while let Some(at) = text[read..].find("://") {
+        let address = word_at(read + at + 3, &['"']);
+        read = address.end;
+        if let (Some(colon), Some(at)) = (text[address.clone()].find(':'), text[address.clone()].rfind('@')) {
+            spans.push(address.start + colon + 1..address.start + at);
+        }
+    }
+    for label in ["password=", "bearer:", "bearer\":", "bearer "] {
+        let mut read = 0;
+        while let Some(at) = lower[read..].find(label) {
+            let value = text[read + at + label.len()..].trim_start_matches([' ', '"', '\'']);
+            spans.push(word_at(text.len() - value.len(), &['"', '\'', '&', ',', '}', '`']));
+            read = spans[spans.len() - 1].end;
+        }
+    }
+    let mut masked = text.to_owned();
+    for span in spans.into_iter().filter(|span| !span.is_empty() && !text[span.clone()].starts_with("${")) {
+        masked.replace_range(span.clone(), &"*".repeat(span.len()));
+    }
+    masked
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_found_however_it_is_echoed() {
+        let mut redactor = Redactor::default();
+        redactor.add("key", "a/b c");
+        let echoed = r"a/b c, a\/b c, ?k=a%2Fb%20c, ?k=a%2Fb+c";
+        assert_eq!(redactor.redact(echoed), "***, ***, ?k=***, ?k=***");
+        assert!(!redactor.conceal(echoed).contains("b"));
+        assert_eq!(redactor.reveal(&redactor.conceal(echoed)), echoed);
+    }
+
+    #[test]
+    fn written_out_credentials_are_masked_and_templates_are_not() {
+        assert_eq!(mask_credentials("c: postgres://me:p@ß@db/x"), "c: postgres://me:****@db/x");
+        assert_eq!(mask_credentials("{bearer: \"abc\"} ?password=xy&a"), "{bearer: \"***\"} ?password=**&a");
+        let clean = "bearer: ${secrets.t}\nurl: http://host:80/a";
+        assert_eq!(mask_credentials(clean), clean);
+    }
+}

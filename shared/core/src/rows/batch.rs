@@ -1,0 +1,121 @@
+use std::fmt::{self, Display};
+use std::ops::Range;
+
+use arrow_array::{ArrayRef, BooleanArray};
+use arrow_buffer::ScalarBuffer;
+use arrow_select::filter::FilterBuilder;
+use serde::{Deserialize, Serialize};
+
+use super::{Column, Faults, Mask};
+use crate::value::{Type, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub ty: Type,
+}
+
+impl Field {
+    pub fn new(name: impl Into<String>, ty: Type) -> Self {
+        Self { name: name.into(), ty }
+    }
+}
+
+/// Named columns of `len` rows each. There can be rows without columns: `{}` is a record.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub fields: Vec<Field>,
+    pub columns: Vec<Column>,
+    pub len: usize,
+}
+
+impl Batch {
+    /// Joins batches that have the same fields.
+    pub fn concat(batches: &[Self]) -> Self {
+        let Some(first) = batches.first() else { return Self::default() };
+        first.rebuilt(batches.iter().map(|batch| batch.len).sum(), |index| {
+            let parts: Vec<_> = batches.iter().map(|batch| batch.columns[index].array()).collect();
+            arrow_select::concat::concat(&parts).expect("the batches have the same fields")
+        })
+    }
+
+    pub fn filter(&self, keep: &Mask) -> Self {
+        let keep = FilterBuilder::new(&BooleanArray::new(keep.clone(), None)).optimize().build();
+        self.rebuilt(keep.count(), |index| keep.filter(self.columns[index].array()).expect("one bit for each row"))
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        self.rebuilt(rows.len(), |index| self.columns[index].array().slice(rows.start, rows.len()))
+    }
+
+    /// The columns named by `fields`, in that order and with their own types. A missing one is NULL.
+    pub fn arranged(&self, fields: &[Field]) -> Self {
+        let find = |wanted: &Field| match self.fields.iter().position(|field| field.name == wanted.name) {
+            Some(index) => (self.fields[index].clone(), self.columns[index].clone()),
+            None => (wanted.clone(), Column::repeated(wanted.ty, Value::Null, self.len)),
+        };
+        let (fields, columns) = fields.iter().map(find).unzip();
+        Self { fields, columns, len: self.len }
+    }
+
+    /// The memory that the columns hold.
+    pub fn bytes(&self) -> usize {
+        self.columns.iter().map(|column| column.array().get_array_memory_size()).sum()
+    }
+
+    fn rebuilt(&self, len: usize, array: impl Fn(usize) -> ArrayRef) -> Self {
+        let column = |(index, field): (usize, &Field)| Column::from_array(field.ty, &array(index));
+        let columns = self.fields.iter().enumerate().map(column).collect::<Option<_>>();
+        Self { fields: self.fields.clone(), columns: columns.expect("Arrow keeps an array's type"), len }
+    }
+}
+
+/// A batch whose rows know where in the source they came from.
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    pub batch: Batch,
+    /// Source rows counted from 1, ascending.
+    pub positions: ScalarBuffer<u64>,
+}
+
+/// A source row that was not let through, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reject {
+    pub position: u64,
+    pub step: String,
+    pub reason: String,
+}
+
+impl Rows {
+    /// Numbers rows that follow the source's first `before`.
+    pub fn numbered(batch: Batch, before: u64) -> Self {
+        Self { positions: (before + 1..=before + batch.len as u64).collect(), batch }
+    }
+
+    /// Moves the rows that have a fault to `rejects`, and keeps the others that are `wanted` (by default, all).
+    pub fn sift(self, wanted: Option<Mask>, faults: Faults, step: &str, rejects: &mut Vec<Reject>) -> Self {
+        let mut keep = wanted.unwrap_or_else(|| Mask::new_set(self.batch.len));
+        if !faults.is_empty() {
+            keep = Mask::collect_bool(keep.len(), |row| keep.value(row) && !faults.contains_key(&row));
+        }
+        let reject = |(row, reason): (usize, _)| Reject { position: self.positions[row], step: step.into(), reason };
+        rejects.extend(faults.into_iter().map(reject));
+        if keep.count_set_bits() == self.batch.len {
+            return self;
+        }
+        Self { batch: self.batch.filter(&keep), positions: keep.set_indices().map(|row| self.positions[row]).collect() }
+    }
+
+    /// The indexes of the rows past position `after`, up to and with position `through`.
+    pub fn between(&self, after: u64, through: u64) -> Range<usize> {
+        let [start, end] = [after, through].map(|limit| self.positions.partition_point(|&position| position <= limit));
+        start..end
+    }
+}
+
+impl Display for Reject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "row {} was rejected by {}: {}", self.position, self.step, self.reason)
+    }
+}

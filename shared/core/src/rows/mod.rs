@@ -1,0 +1,17 @@
+//! Rows, held as Arrow columns from the decoder to the encoder.
+
+mod batch;
+mod builder;
+mod column;
+mod lines;
+
+pub use batch::{Batch, Field, Reject, Rows};
+pub use builder::Builder;
+pub use column::Column;
+pub use lines::{write_csv, write_csv_header, write_json_lines};
+
+/// One bit for each row.
+pub type Mask = arrow_buffer::BooleanBuffer;
+
+/// The rows of a batch that have failed, by index, each with its first fault.
+pub type Faults = std::collections::BTreeMap<usize, crate::value::Fault>;

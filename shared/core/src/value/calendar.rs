@@ -1,0 +1,62 @@
+//! Dates as days and wall-clock times as microseconds, from year 1 to year 9999.
+
+use std::fmt::Write;
+use std::ops::RangeInclusive;
+
+use jiff::SignedDuration;
+use jiff::civil::Date;
+
+pub const SECOND: i64 = 1_000_000;
+pub const MINUTE: i64 = 60 * SECOND;
+pub const HOUR: i64 = 60 * MINUTE;
+pub const DAY: i64 = 24 * HOUR;
+
+const EPOCH: Date = Date::constant(1970, 1, 1);
+const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
+
+/// `days`, if it is a date.
+pub fn checked_date(days: i64) -> Option<i32> {
+    DAYS.contains(&days).then_some(days as i32)
+}
+
+/// `micros`, if it falls on a date.
+pub fn checked_moment(micros: i64) -> Option<i64> {
+    checked_date(micros.div_euclid(DAY)).map(|_| micros)
+}
+
+pub fn date(year: i64, month: i64, day: i64) -> Option<i32> {
+    let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
+    checked_date(date.duration_since(EPOCH).as_hours() / 24)
+}
+
+pub(super) fn civil(days: i32) -> Date {
+    EPOCH.saturating_add(SignedDuration::from_hours(i64::from(days) * 24))
+}
+
+/// The date and the time of day of a wall-clock moment.
+pub fn split(micros: i64) -> (i32, i64) {
+    (micros.div_euclid(DAY) as i32, micros.rem_euclid(DAY))
+}
+
+/// The same day of a later month, or that month's last.
+pub(super) fn add_months(days: i32, months: i32) -> Option<i32> {
+    let from = civil(days);
+    let months = i64::from(from.year()) * 12 + i64::from(from.month()) - 1 + i64::from(months);
+    let first = date(months.div_euclid(12), months.rem_euclid(12) + 1, 1)?;
+    Some(first + i32::from(from.day().min(civil(first).days_in_month())) - 1)
+}
+
+pub fn write_date(days: i32, out: &mut String) {
+    let _ = write!(out, "{}", civil(days));
+}
+
+pub fn write_time(micros: i64, out: &mut String) {
+    let _ = write!(out, "{:02}:{:02}:{:02}", micros / HOUR, micros / MINUTE % 60, micros / SECOND % 60);
+    write_fraction(micros % SECOND, out);
+}
+
+pub(super) fn write_fraction(micros: i64, out: &mut String) {
+    if micros != 0 {
+        out.push_str(format!(".{micros:06}").trim_end_matches('0'));
+    }
+}

@@ -1,0 +1,139 @@
+//! The one place where a value changes its type: for `x:Type`, for `fields`, and for a table's columns.
+
+use super::calendar::{self, DAY};
+use super::moment::{self, Moment};
+use super::{Decimal, Fault, Interval, Type, Value, Zone};
+use crate::{json, limits};
+
+/// Converts `value`. Text that the result needs is put in `scratch`.
+#[inline]
+pub fn cast<'a>(value: Value<'a>, to: Type, zone: &Zone, scratch: &'a mut String) -> Result<Value<'a>, Fault> {
+    scratch.clear();
+    convert(value, to, zone, scratch).ok_or_else(|| refusal(value, to, zone))
+}
+
+#[inline]
+fn convert<'a>(value: Value<'a>, to: Type, zone: &Zone, scratch: &'a mut String) -> Option<Value<'a>> {
+    Some(match (value, to) {
+        (Value::Null | Value::Json("null"), _) => Value::Null,
+        (Value::Text(text), Type::Json) => match json::validate(text).ok()? {
+            "null" => Value::Null,
+            text => return convert(Value::Json(text), to, zone, scratch),
+        },
+        (_, Type::Json) => {
+            value.write_json(zone, scratch);
+            Value::Json(scratch)
+        }
+        (Value::Text(text), _) => return from_text(text, to, zone),
+        (Value::Json(text), _) => return from_json(text, to, zone, scratch),
+        (_, Type::Text) => {
+            value.write_text(zone, scratch).ok()?;
+            Value::Text(scratch)
+        }
+        (Value::Bool(value), Type::Int) => Value::Int(value.into()),
+        (Value::Int(value), Type::Bool) => Value::Bool(value != 0),
+        (Value::Int(value), Type::Float) => Value::Float(value as f64),
+        (Value::Int(value), Type::Numeric(_)) => return from_decimal(value.into(), to),
+        (Value::Numeric(value), _) => return from_decimal(value, to),
+        (Value::Float(value), Type::Int) => Value::Int((value.round() as i128).try_into().ok()?),
+        // Too small for 38 decimals, so any scale rounds it to zero.
+        (Value::Float(value), Type::Numeric(Some(digits))) if value.abs() < 0.4 / 10_f64.powi(digits.scale.into()) => {
+            return from_decimal(0.into(), to);
+        }
+        (Value::Float(value), Type::Numeric(_)) => return from_decimal(Decimal::from_float(value)?, to),
+        (Value::Date(days), Type::Timestamp) => Value::Timestamp(zone.instant(i64::from(days) * DAY)?),
+        (Value::Timestamp(instant), Type::Date) => Value::Date(calendar::split(zone.wall_clock(instant)).0),
+        (Value::Timestamp(instant), Type::Time) => Value::Time(calendar::split(zone.wall_clock(instant)).1),
+        (Value::Time(micros), Type::Interval) => Value::Interval(Interval { micros, ..Interval::default() }),
+        (Value::Interval(interval), Type::Time) => Value::Time(interval.micros.rem_euclid(DAY)),
+        (Value::Bool(_), Type::Bool)
+        | (Value::Int(_), Type::Int)
+        | (Value::Float(_), Type::Float)
+        | (Value::Blob(_), Type::Blob)
+        | (Value::Date(_), Type::Date)
+        | (Value::Time(_), Type::Time)
+        | (Value::Timestamp(_), Type::Timestamp)
+        | (Value::Interval(_), Type::Interval) => value,
+        _ => return None,
+    })
+}
+
+fn from_decimal(value: Decimal, to: Type) -> Option<Value<'static>> {
+    match to {
+        Type::Int => value.rounded(0)?.to_int().map(Value::Int),
+        Type::Float => Some(Value::Float(value.to_float())),
+        Type::Numeric(None) => Some(Value::Numeric(value)),
+        Type::Numeric(Some(digits)) => value.fitted(digits).map(Value::Numeric),
+        _ => None,
+    }
+}
+
+#[inline]
+fn from_text<'a>(text: &'a str, to: Type, zone: &Zone) -> Option<Value<'a>> {
+    match to {
+        Type::Text => return Some(Value::Text(text)),
+        Type::Blob => return Some(Value::Blob(text.as_bytes())),
+        _ => {}
+    }
+    let text = text.trim();
+    match to {
+        _ if text.is_empty() => Some(Value::Null),
+        Type::Bool => parse_bool(text).map(Value::Bool),
+        Type::Int => text.parse().ok().map(Value::Int),
+        Type::Numeric(_) => from_decimal(Decimal::parse(text)?, to),
+        Type::Float => parse_float(text).map(Value::Float),
+        Type::Date => Some(Value::Date(Moment::parse(text)?.date)),
+        Type::Time => moment::parse_time(text).map(Value::Time),
+        Type::Timestamp => Moment::parse(text)?.instant(zone).map(Value::Timestamp),
+        Type::Interval => Interval::parse(text).map(Value::Interval),
+        _ => None,
+    }
+}
+
+/// A Json value converts as its text does, except that `1.0` and `1e3` are whole numbers.
+#[inline]
+fn from_json<'a>(text: &'a str, to: Type, zone: &Zone, scratch: &'a mut String) -> Option<Value<'a>> {
+    match text.as_bytes().first()? {
+        b'"' => from_text(json::string_in(text, scratch), to, zone),
+        b'[' | b'{' => {
+            json::write_compact(text, scratch);
+            from_text(scratch, to, zone)
+        }
+        _ if to == Type::Int => text.parse().ok().or_else(|| Decimal::parse(text)?.to_int()).map(Value::Int),
+        _ => from_text(text, to, zone),
+    }
+}
+
+fn parse_bool(text: &str) -> Option<bool> {
+    let is_among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    let is_true = is_among(["true", "t", "yes", "y", "1"]);
+    (is_true || is_among(["false", "f", "no", "n", "0"])).then_some(is_true)
+}
+
+fn parse_float(text: &str) -> Option<f64> {
+    let value: f64 = text.parse().ok()?;
+    let has_digits = || text.bytes().take_while(|byte| byte | 0x20 != b'e').any(|byte| matches!(byte, b'1'..=b'9'));
+    (value.is_finite() && (value != 0.0 || !has_digits())).then_some(value)
+}
+
+#[cold]
+fn refusal(value: Value<'_>, to: Type, zone: &Zone) -> Fault {
+    let text = value.to_text(zone).unwrap_or_default();
+    let text = text.trim();
+    let number = text.parse::<f64>().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()));
+    let is_grouped = text.contains(',') && text.replace([',', '.'], "").parse::<i128>().is_ok();
+    let why = match (to, number) {
+        (Type::Int, Some(number)) if number.abs() < i64::MAX as f64 => ": it is not written as a whole number".into(),
+        (Type::Numeric(None), Some(_)) => format!(": it needs more than {} digits", limits::NUMERIC_DIGITS),
+        (_, Some(_)) if to.is_number() => ": it is out of range".into(),
+        _ if to.is_number() && is_grouped => ": a comma may be a decimal mark or may group digits; \
+             read the value as Text, `replace` the comma, and cast that"
+            .into(),
+        (Type::Date | Type::Timestamp, _) if moment::has_year_last(text) => {
+            ": the day or the month may come first; only dates that start with the year are read".into()
+        }
+        (Type::Json, _) => json::validate(text).err().map(|error| format!(": {error}")).unwrap_or_default(),
+        _ => String::new(),
+    };
+    format!("cannot convert {} to {to}{why}", value.quoted(zone))
+}
