@@ -1,0 +1,144 @@
+//! Finds the header of a CSV file, and the delimiter that it uses, from the file's first rows.
+
+use weir_core::json::{Part, Path};
+use weir_core::plan::File;
+use weir_core::records::Selection;
+use weir_core::wording::or_else;
+use weir_core::{Error, Result};
+
+use super::csv::{CsvReader, CsvRows};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+const SAMPLE_ROWS: usize = 100;
+
+pub struct Header {
+    pub delimiter: u8,
+    /// The rows up to and with the header.
+    pub rows: usize,
+    /// One for each cell, up to the last that is not empty.
+    pub names: Vec<String>,
+}
+
+/// The first rows as one delimiter splits them. Cells are trimmed, and empty ones at a row's end are left off.
+struct Sample {
+    delimiter: u8,
+    skipped: usize,
+    rows: Vec<Vec<String>>,
+}
+
+impl Header {
+    pub fn find(head: &[u8], file: &File, fields: Option<&[Selection]>) -> Self {
+        // Excel reads this first line as naming the delimiter, so exports meant for it have one.
+        let (stated, skipped) = match head {
+            [b's', b'e', b'p', b'=', stated, b'\r' | b'\n', ..] => (Some(*stated), file.skip_rows.max(1)),
+            _ => (None, file.skip_rows),
+        };
+        let delimiters = file.delimiter.or(stated).map_or(DELIMITERS.to_vec(), |given| vec![given]);
+        let samples = delimiters.into_iter().rev().map(|delimiter| Sample::take(head, delimiter, skipped));
+        let judged = samples.map(|sample| {
+            let (named, row) = fields.map_or((0, None), |fields| sample.row_with(fields));
+            let row = row.unwrap_or_else(|| sample.row_after_title());
+            ((named, sample.likelihood(row)), row, sample)
+        });
+        let (_, row, sample) = judged.max_by_key(|(score, ..)| *score).expect("there is a delimiter");
+        let names = sample.rows.get(row).cloned().unwrap_or_default();
+        Self { delimiter: sample.delimiter, rows: sample.skipped + row + 1, names }
+    }
+
+    /// The names of all columns, for a source without `fields`.
+    pub fn columns(&self) -> Result<Vec<String>> {
+        let name = |(index, name): (usize, &String)| {
+            if name.is_empty() { format!("column_{}", index + 1) } else { name.clone() }
+        };
+        let names: Vec<_> = self.names.iter().enumerate().map(name).collect();
+        let mut seen = std::collections::HashSet::new();
+        match names.iter().find(|name| !seen.insert(*name)) {
+            Some(name) => Err(twice(name)),
+            None => Ok(names),
+        }
+    }
+
+    /// The cell that holds this field.
+    pub fn cell_of(&self, field: &Selection) -> Result<usize> {
+        let wanted = column_name(&field.path);
+        let found = |is_it: &dyn Fn(&str) -> bool| {
+            (0..self.names.len()).filter(|cell| is_it(&self.names[*cell])).collect::<Vec<_>>()
+        };
+        match (&found(&|name| name == wanted)[..], &found(&|name| is_alike(name, &wanted))[..]) {
+            ([cell], _) | ([], [cell]) => Ok(*cell),
+            ([], []) => {
+                let help = or_else(&wanted, self.names.iter().map(String::as_str));
+                Err(Error::fail(format!("the header has no column `{wanted}`{help}")))
+            }
+            _ => Err(twice(&wanted)),
+        }
+    }
+}
+
+fn twice(name: &str) -> Error {
+    Error::fail(format!("the header has `{name}` twice; rename one or, if that row is not the header, set `skip_rows`"))
+}
+
+/// In CSV nothing is nested, so `customer.name` is a column with a dot in its name.
+fn column_name(path: &Path) -> String {
+    match &path.0[..] {
+        [Part::Key(name)] => name.trim().into(),
+        _ => path.to_string(),
+    }
+}
+
+fn is_alike(name: &str, wanted: &str) -> bool {
+    name.chars().flat_map(char::to_lowercase).eq(wanted.chars().flat_map(char::to_lowercase))
+}
+
+impl Sample {
+    fn take(head: &[u8], delimiter: u8, skipped: usize) -> Self {
+        let (mut reader, mut rows) = (CsvReader::new(head, delimiter), CsvRows::default());
+        while rows.rows.len() < skipped + SAMPLE_ROWS && reader.read(&mut rows).unwrap_or(false) {}
+        let cells = |row| {
+            let text =
+                |cell: &Option<_>| String::from_utf8_lossy(&rows.text[cell.clone().unwrap_or(0..0)]).trim().to_owned();
+            let mut cells: Vec<_> = rows.cells(row).iter().map(text).collect();
+            while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+            cells
+        };
+        Self { delimiter, skipped, rows: rows.rows.iter().skip(skipped).map(cells).collect() }
+    }
+
+    /// The first row that names the most of `fields`, and how many that is.
+    fn row_with(&self, fields: &[Selection]) -> (usize, Option<usize>) {
+        let wanted: Vec<_> = fields.iter().map(|field| column_name(&field.path)).collect();
+        let mut best = (0, None);
+        for (index, row) in self.rows.iter().enumerate() {
+            let named = wanted.iter().filter(|wanted| row.iter().any(|name| is_alike(name, wanted))).count();
+            if named > best.0 {
+                best = (named, Some(index));
+            }
+            if named == wanted.len() {
+                break;
+            }
+        }
+        best
+    }
+
+    /// The first row, after any one-cell rows that an empty row sets apart from a wider one.
+    fn row_after_title(&self) -> usize {
+        match self.rows.iter().position(|row| row.iter().filter(|cell| !cell.is_empty()).count() > 1) {
+            Some(wide @ 1..) if self.rows[wide - 1].is_empty() => wide,
+            _ => self.rows.iter().position(|row| !row.is_empty()).unwrap_or(0),
+        }
+    }
+
+    /// How sure it is that this is the file's delimiter, if `header` is its header. Greater is surer.
+    fn likelihood(&self, header: usize) -> (bool, usize, usize) {
+        let width = self.rows.get(header).map_or(0, Vec::len);
+        let widths: Vec<_> = self.rows.iter().skip(header + 1).map(Vec::len).filter(|width| *width > 0).collect();
+        let split = widths.iter().filter(|width| **width > 1).count();
+        let splits_every_row = split > 1 && split == widths.len();
+        match width {
+            // The first row may be a title. If so, this delimiter finds the next too wide, and the user is told.
+            ..=1 => (splits_every_row, 0, 0),
+            _ => (split > 0 || widths.is_empty(), widths.iter().filter(|other| **other == width).count(), width),
+        }
+    }
+}

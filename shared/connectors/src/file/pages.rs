@@ -1,0 +1,144 @@
+//! Reads a file as pages of cells, in either format.
+
+use std::io::BufRead;
+
+use weir_core::json::Scanner;
+use weir_core::limits::{COLUMNS, MB};
+use weir_core::plan::{File, Format};
+use weir_core::records::{Cells, Decoder, JsonReader, Selection, Syntax};
+use weir_core::wording::counted;
+use weir_core::{Error, Result};
+
+use super::csv::{CsvReader, CsvRows};
+use super::header::Header;
+use super::json_lines::{LineReader, Lines};
+use super::source::Input;
+
+/// A page of very long rows ends early, and its chunk with it, so that memory stays bounded.
+const PAGE_BYTES: usize = 32 * MB;
+
+pub enum Pages {
+    Csv {
+        reader: CsvReader<Input>,
+        /// The header's cells.
+        width: usize,
+        /// The cell of each column.
+        picks: Vec<usize>,
+    },
+    JsonLines {
+        reader: LineReader<Input>,
+        records: JsonReader,
+    },
+}
+
+impl Pages {
+    pub fn open(
+        file: &File,
+        head: &[u8],
+        input: Input,
+        fields: Option<&[Selection]>,
+        decoder: &mut Decoder,
+    ) -> Result<Self> {
+        if file.format == Format::JsonLines {
+            return Ok(Self::JsonLines { reader: LineReader::new(input), records: JsonReader::new(fields, decoder) });
+        }
+        let header = Header::find(head, file, fields);
+        let (mut reader, mut top) = (CsvReader::new(input, header.delimiter), CsvRows::default());
+        while top.rows.len() < header.rows && reader.read(&mut top)? {}
+        csv_text(&top)?;
+        if header.names.iter().any(|name| name.contains('\0')) {
+            return Err(not_utf8(1));
+        }
+        let picks = match fields {
+            _ if header.names.is_empty() => Vec::new(),
+            Some(fields) => fields.iter().map(|field| header.cell_of(field)).collect::<Result<_>>()?,
+            None => {
+                for name in header.columns()?.iter().take(COLUMNS + 1).skip(decoder.names().count()) {
+                    decoder.add(name);
+                }
+                (0..decoder.names().count()).collect()
+            }
+        };
+        Ok(Self::Csv { reader, width: header.names.len(), picks })
+    }
+
+    pub fn is_at_end(&mut self) -> Result<bool> {
+        let input = match self {
+            Self::Csv { reader, .. } => reader.input(),
+            Self::JsonLines { reader, .. } => reader.input(),
+        };
+        Ok(input.fill_buf().map_err(Error::fail)?.is_empty())
+    }
+
+    /// Gives the next rows to `take`. Returns its answer, and the line on which each row starts.
+    pub fn next<T>(
+        &mut self,
+        most: usize,
+        decoder: &mut Decoder,
+        take: impl FnOnce(&mut Decoder, Cells<'_>) -> Result<T>,
+    ) -> Result<(T, Vec<u64>)> {
+        match self {
+            Self::Csv { reader, width, picks } => {
+                let mut page = CsvRows::default();
+                while page.rows.len() < most && page.text.len() < PAGE_BYTES && reader.read(&mut page)? {
+                    page.drop_if_blank(*width);
+                }
+                Ok((take(decoder, csv_cells(&page, *width, picks)?)?, page.rows.iter().map(|row| row.line).collect()))
+            }
+            Self::JsonLines { reader, records } => {
+                let mut page = Lines::default();
+                while page.lines.len() < most && page.text.len() < PAGE_BYTES && reader.read(&mut page)? {}
+                let cells = json_cells(&page, records, decoder)?;
+                Ok((take(decoder, cells)?, page.lines.iter().map(|(line, _)| *line).collect()))
+            }
+        }
+    }
+}
+
+fn not_utf8(line: u64) -> Error {
+    Error::fail(format!("line {line}: this is not text in the UTF-8 encoding; save the file as UTF-8"))
+}
+
+fn csv_text(page: &CsvRows) -> Result<&str> {
+    let line_at = |offset| page.rows.iter().find(|row| row.end > offset).map_or(1, |row| row.line);
+    str::from_utf8(&page.text).map_err(|error| not_utf8(line_at(error.valid_up_to())))
+}
+
+fn csv_cells<'a>(page: &'a CsvRows, width: usize, picks: &[usize]) -> Result<Cells<'a>> {
+    let (text, mut cells) = (csv_text(page)?, Cells::new(Syntax::Text));
+    for row in &page.rows {
+        let found = page.cells(row);
+        if row.has_stray_quote {
+            cells.reject_row("text follows a closing quote; a quote inside quotes must be doubled".into());
+        } else if found.iter().skip(width).flatten().any(|cell| !cell.is_empty()) {
+            cells.reject_row(format!(
+                "the row has {} cells, but the header has {}; a value with the delimiter in it needs quotes, \
+                 and a title above the header needs `skip_rows`",
+                found.len(),
+                counted(width as u64, "cell")
+            ));
+        } else {
+            for (column, pick) in picks.iter().enumerate() {
+                if let Some(Some(cell)) = found.get(*pick) {
+                    cells.set(column, &text[cell.clone()]);
+                }
+            }
+            cells.end_row();
+        }
+    }
+    Ok(cells)
+}
+
+fn json_cells<'a>(page: &'a Lines, records: &mut JsonReader, decoder: &mut Decoder) -> Result<Cells<'a>> {
+    let mut cells = Cells::new(Syntax::Json);
+    for (line, bytes) in &page.lines {
+        let mut scanner = Scanner::new(str::from_utf8(&page.text[bytes.clone()]).map_err(|_| not_utf8(*line))?);
+        match records.record(&mut scanner, decoder, &mut cells).and_then(|bytes| scanner.finish().map(|()| bytes)) {
+            Ok(bytes) => cells.end_record(bytes),
+            Err(invalid) => {
+                cells.reject_row(format!("this is not one JSON record: {} at column {}", invalid.cause, invalid.column))
+            }
+        }
+    }
+    Ok(cells)
+}

@@ -1,0 +1,144 @@
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Seek};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use serde::{Deserialize, Serialize};
+use weir_core::limits::MB;
+use weir_core::plan::{File, Plan};
+use weir_core::records::{Decoder, Selection, Shape};
+use weir_core::{Error, Result};
+
+use super::pages::Pages;
+use crate::source::{Page, Source, save, unseen_fields};
+
+pub type Input = BufReader<DecodeReaderBytes<Arc<fs::File>, Vec<u8>>>;
+
+/// Few enough rows to stay in the processor's cache, and enough to make a page's own cost small.
+const PAGE_ROWS: usize = 2000;
+
+pub struct FileSource {
+    label: String,
+    handle: Arc<fs::File>,
+    bytes: u64,
+    fields: Option<Vec<Selection>>,
+    page_rows: usize,
+    decoder: Decoder,
+    pages: Pages,
+    pages_read: u64,
+    is_done: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Checkpoint {
+    pages_read: u64,
+    shape: Shape,
+}
+
+impl FileSource {
+    pub async fn open(file: &File, plan: &Plan, saved: Option<Checkpoint>) -> Result<Self> {
+        Self::start(file, plan, saved).await.map_err(|error| error.at(&file.label))
+    }
+
+    async fn start(file: &File, plan: &Plan, saved: Option<Checkpoint>) -> Result<Self> {
+        let (handle, bytes) = open_file(file)?;
+        let (fields, page_rows) = (plan.source.fields.clone(), plan.chunk_size * (PAGE_ROWS / plan.chunk_size).max(1));
+        let (pages_read, shape) = saved.map(|saved| (saved.pages_read, saved.shape)).unzip();
+        let is_typed =
+            shape.is_some() || fields.as_ref().is_some_and(|fields| fields.iter().all(|field| field.ty.is_some()));
+        let mut decoder = Decoder::new(fields.as_deref(), shape, &plan.context.zone);
+        let from_the_top =
+            |decoder: &mut Decoder| Pages::open(file, &head(&handle)?, text(&handle)?, fields.as_deref(), decoder);
+
+        let mut pages = from_the_top(&mut decoder)?;
+        if !is_typed {
+            while !pages.is_at_end()? {
+                pages.next(page_rows, &mut decoder, |decoder, cells| decoder.survey(&cells))?;
+                tokio::task::yield_now().await;
+            }
+            pages = from_the_top(&mut decoder)?;
+        }
+        let pages_read = pages_read.unwrap_or(0);
+        for _ in 0..pages_read {
+            pages.next(page_rows, &mut decoder, |_, _| Ok(()))?;
+            tokio::task::yield_now().await;
+        }
+        Ok(Self {
+            label: file.label.clone(),
+            handle,
+            bytes,
+            fields,
+            page_rows,
+            decoder,
+            pages,
+            pages_read,
+            is_done: false,
+        })
+    }
+
+    fn page(&mut self) -> Result<Page> {
+        let ((batch, mut faults), lines) = self.pages.next(self.page_rows, &mut self.decoder, Decoder::decode)?;
+        faults.iter_mut().for_each(|(row, fault)| *fault = format!("{}, line {}: {fault}", self.label, lines[*row]));
+        self.is_done = self.pages.is_at_end()?;
+        self.pages_read += 1;
+        Ok(Page { batch, faults })
+    }
+}
+
+fn open_file(file: &File) -> Result<(Arc<fs::File>, u64)> {
+    let path = file.path.clone().unwrap_or_default();
+    let unreadable = |error| Error::fail(format!("cannot read {}: {error}", path.display()));
+    // A pipe could be read neither twice, for its types, nor again after a crash.
+    let about = fs::metadata(&path).map_err(unreadable)?;
+    if !about.is_file() {
+        return Err(Error::fail("this is not a plain file"));
+    }
+    Ok((fs::File::open(&path).map_err(unreadable)?.into(), about.len()))
+}
+
+/// The file from its start, as UTF-8. A byte-order mark decides; other bytes pass as they are, to be checked.
+fn text(handle: &Arc<fs::File>) -> Result<Input> {
+    let mut handle = handle.clone();
+    handle.rewind().map_err(Error::fail)?;
+    Ok(BufReader::with_capacity(
+        64 * 1024,
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(handle),
+    ))
+}
+
+/// The whole lines at the file's start, in which to look for its header.
+fn head(handle: &Arc<fs::File>) -> Result<Vec<u8>> {
+    let (mut input, mut head) = (text(handle)?, Vec::new());
+    input.by_ref().take(MB as u64).read_to_end(&mut head).map_err(Error::fail)?;
+    if !input.fill_buf().map_err(Error::fail)?.is_empty() {
+        head.truncate(head.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')).unwrap_or(0));
+    }
+    Ok(head)
+}
+
+#[async_trait]
+impl Source for FileSource {
+    async fn read(&mut self) -> Result<Page> {
+        // Reading a file never waits, so nothing else would give a stop its chance.
+        tokio::task::yield_now().await;
+        self.page().map_err(|error| error.at(&self.label))
+    }
+
+    fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    fn checkpoint(&self) -> String {
+        save(&Checkpoint { pages_read: self.pages_read, shape: self.decoder.shape().clone() })
+    }
+
+    /// A CSV header has every field, or the file was refused.
+    fn warnings(&self) -> Vec<String> {
+        unseen_fields(self.fields.as_deref().filter(|_| matches!(self.pages, Pages::JsonLines { .. })), &self.decoder)
+    }
+
+    fn share_read(&self) -> Option<f64> {
+        Some(self.handle.as_ref().stream_position().ok()? as f64 / self.bytes.max(1) as f64)
+    }
+}

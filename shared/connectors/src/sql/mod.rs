@@ -1,0 +1,85 @@
+//! The `sql` sink. What all databases share is here; what differs is behind [`Dialect`].
+
+mod dialect;
+mod fit;
+mod ledger;
+mod postgres;
+mod sqlite;
+mod table;
+
+use async_trait::async_trait;
+use dialect::{Dialect, Insert};
+use weir_core::plan::{Connection, SqlSink, TableName};
+use weir_core::rows::{Batch, Faults};
+use weir_core::value::Zone;
+use weir_core::{Error, Result};
+
+use crate::{Ledger, LedgerId, Notes, Sink};
+
+const LEDGER: &str = "_weir_ledger";
+
+/// `sinks` is not empty, and all of them are on `connection`.
+pub async fn open(connection: &Connection, sinks: Vec<SqlSink>, id: LedgerId, zone: &Zone) -> Result<Box<dyn Sink>> {
+    let dialect: Box<dyn Dialect> = match connection {
+        Connection::Postgres(url) => Box::new(postgres::Postgres::connect(url, zone).await?),
+        Connection::Sqlite(path) => Box::new(sqlite::Sqlite::open(path, zone).await?),
+    };
+    // Whoever may write the sink's table most likely may create tables in its schema too.
+    let ledger = TableName { schema: sinks[0].table.schema.clone(), name: LEDGER.into() };
+    let outputs = sinks.into_iter().map(|sink| Output { sink, table: None, insert: None }).collect();
+    Ok(Box::new(Database { dialect, outputs, ledger, id, has_ledger: false, zone: zone.clone() }))
+}
+
+struct Database {
+    dialect: Box<dyn Dialect>,
+    outputs: Vec<Output>,
+    ledger: TableName,
+    id: LedgerId,
+    has_ledger: bool,
+    zone: Zone,
+}
+
+struct Output {
+    sink: SqlSink,
+    /// As it was last seen.
+    table: Option<dialect::Table>,
+    /// For the batch that was last prepared.
+    insert: Option<Insert>,
+}
+
+#[async_trait]
+impl Sink for Database {
+    async fn prepare(&mut self, output: usize, batch: &Batch, notes: &mut Notes) -> Result<(Batch, Faults)> {
+        let Output { sink, table, insert } = &mut self.outputs[output];
+        let at_table = |error: Error| error.at(format_args!("table {}", sink.table));
+        match (batch.fields.is_empty(), batch.len) {
+            (true, 0) => return Ok((batch.clone(), Faults::new())),
+            (true, _) => return Err(at_table(Error::fail("the rows have no columns"))),
+            _ => {}
+        }
+        let planned = table::make_room(&mut *self.dialect, sink, table, batch, notes).await.map_err(at_table)?;
+        fit::fit(batch, insert.insert(planned), &self.zone, notes).map_err(at_table)
+    }
+
+    async fn begin(&mut self) -> Result<Ledger> {
+        let at_ledger = |error: Error| error.at(format_args!("weir's own table {}", self.ledger));
+        if !self.has_ledger {
+            self.dialect.create_ledger(&self.ledger, &self.id).await.map_err(at_ledger)?;
+            self.has_ledger = true;
+        }
+        self.dialect.begin(&self.ledger, &self.id).await.map_err(at_ledger)
+    }
+
+    async fn write(&mut self, output: usize, batch: &Batch) -> Result<()> {
+        let Some(insert) = self.outputs[output].insert.as_ref().filter(|_| batch.len > 0) else { return Ok(()) };
+        self.dialect.write(insert, batch).await.map_err(|error| error.at(format_args!("table {}", insert.table)))
+    }
+
+    async fn commit(&mut self, ledger: &Ledger) -> Result<()> {
+        self.dialect.commit(&self.ledger, &self.id, ledger).await
+    }
+
+    async fn undo(&mut self) -> Result<()> {
+        self.dialect.rollback().await
+    }
+}

@@ -1,0 +1,196 @@
+//! SQLite. It has no schemas, so `dw.orders` is a table with a dot in its name.
+
+mod types;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, named_params};
+use types::{bind, type_name};
+use weir_core::limits::LOCK_WAIT;
+use weir_core::plan::{Mode, TableName};
+use weir_core::rows::{Batch, Field};
+use weir_core::value::{Type, Zone};
+use weir_core::{Class, Error, Result};
+
+use super::dialect::{Dialect, Insert, Table, TableColumn, quote, table_body};
+use super::ledger;
+use crate::{Ledger, LedgerId};
+
+/// SQLite keeps the text of `CREATE TABLE`, so a comment in it marks the table as weir's.
+const OURS: &str = "/* Created by weir, which adds and widens its columns. */";
+
+pub struct Sqlite {
+    connection: Arc<Mutex<Connection>>,
+    path: PathBuf,
+    zone: Zone,
+}
+
+impl Sqlite {
+    pub async fn open(path: &Path, zone: &Zone) -> Result<Self> {
+        let unusable = |cause: &dyn std::fmt::Display| Error::fail(format!("cannot open {}: {cause}", path.display()));
+        path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(|error| unusable(&error))?;
+        let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
+        let connection = Connection::open_with_flags(path, flags).map_err(|error| unusable(&error))?;
+        let this = Self { connection: Arc::new(connection.into()), path: path.into(), zone: zone.clone() };
+        this.with(|db| db.busy_timeout(LOCK_WAIT).and_then(|()| db.execute_batch("PRAGMA foreign_keys = ON"))).await?;
+        Ok(this)
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let connection = self.connection.clone();
+        let work = move || work(&connection.lock().unwrap_or_else(PoisonError::into_inner));
+        tokio::task::spawn_blocking(work).await.map_err(Error::fail)?.map_err(|error| self.classify(&error))
+    }
+
+    async fn execute(&self, sql: String) -> Result<()> {
+        self.with(move |db| db.execute_batch(&sql)).await
+    }
+
+    fn classify(&self, error: &rusqlite::Error) -> Error {
+        let class = match error.sqlite_error_code() {
+            Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch | ErrorCode::TooBig) => {
+                return Error::reject(error);
+            }
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::DiskFull) => Class::Retry,
+            _ => Class::Fail,
+        };
+        // The whole error would also quote the statement.
+        let cause =
+            if let rusqlite::Error::SqlInputError { msg, .. } = error { msg.clone() } else { error.to_string() };
+        Error::new(class, cause).at(self.path.display())
+    }
+}
+
+fn name(table: &TableName) -> String {
+    quote(&table.to_string())
+}
+
+/// Without the schema of the sink's table, so that a file has one ledger.
+fn ledger_name(table: &TableName) -> String {
+    quote(&table.name)
+}
+
+fn definition(db: &Connection, table: &str) -> rusqlite::Result<Option<String>> {
+    db.query_row("SELECT sql FROM sqlite_schema WHERE name = ? COLLATE NOCASE", [table], |row| row.get(0)).optional()
+}
+
+#[async_trait]
+impl Dialect for Sqlite {
+    async fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
+        let table = table.to_string();
+        self.with(move |db| {
+            let Some(is_ours) = definition(db, &table)?.map(|sql| sql.contains(OURS)) else { return Ok(None) };
+            let mut query = db.prepare("SELECT name, type, pk > 0 FROM pragma_table_info(?)")?;
+            let columns =
+                query.query_map([&table], |row| Ok((types::column(row.get(0)?, row.get(1)?, is_ours), row.get(2)?)))?;
+            let columns: Vec<(TableColumn, bool)> = columns.collect::<Result<_, _>>()?;
+            let primary_key =
+                columns.iter().filter(|(_, is_key)| *is_key).map(|(column, _)| column.name.clone()).collect();
+            Ok(Some(Table { columns: columns.into_iter().map(|(column, _)| column).collect(), primary_key, is_ours }))
+        })
+        .await
+    }
+
+    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
+        self.execute(format!("CREATE TABLE {} ({OURS} {})", name(table), table_body(fields, key, type_name))).await
+    }
+
+    async fn add_column(&mut self, table: &TableName, field: &Field) -> Result<()> {
+        self.execute(format!("ALTER TABLE {} ADD COLUMN {} {}", name(table), quote(&field.name), type_name(field.ty)))
+            .await
+    }
+
+    /// SQLite has no statement for this. Its manual for `ALTER TABLE` says to edit the stored definition when
+    /// a change leaves the rows as they are, which also keeps the table's indexes and triggers.
+    async fn widen(&mut self, table: &TableName, column: &TableColumn, to: Type) -> Result<()> {
+        // A key declared INTEGER would become the row id, which is stored another way.
+        let to = if to == Type::Int { "BIGINT".into() } else { type_name(to) };
+        let [old, new] = [&column.declared, &to].map(|ty| format!(" {} {ty}", quote(&column.name)));
+        let table = table.to_string();
+        let edit = move |db: &Connection| {
+            let transaction = rusqlite::Transaction::new_unchecked(db, rusqlite::TransactionBehavior::Immediate)?;
+            let Some(sql) = definition(db, &table)?.filter(|sql| sql.matches(&old).count() == 1) else {
+                return Ok(false);
+            };
+            let version: i64 = db.pragma_query_value(None, "schema_version", |row| row.get(0))?;
+            db.pragma_update(None, "writable_schema", "ON")?;
+            db.execute(
+                "UPDATE sqlite_schema SET sql = ? WHERE name = ? COLLATE NOCASE",
+                [&sql.replace(&old, &new), &table],
+            )?;
+            db.pragma_update(None, "schema_version", version + 1)?;
+            db.pragma_update(None, "writable_schema", "RESET")?;
+            transaction.commit().map(|()| true)
+        };
+        let by_hand =
+            || Error::fail(format!("the column `{}` must become {to}, and weir cannot change it here", column.name));
+        self.with(edit).await?.then_some(()).ok_or_else(by_hand)
+    }
+
+    async fn any_row(&mut self, table: &TableName, condition: &str) -> Result<bool> {
+        let sql = format!("SELECT 1 FROM {} WHERE {condition}", name(table));
+        self.with(move |db| db.prepare(&sql)?.exists([])).await
+    }
+
+    async fn create_ledger(&mut self, table: &TableName, id: &LedgerId) -> Result<()> {
+        let (table, key) = (ledger_name(table), ledger::key(id));
+        self.with(move |db| {
+            db.execute_batch(&ledger::create(&table)).and_then(|()| db.execute(&ledger::insert(&table), key).map(drop))
+        })
+        .await
+    }
+
+    async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger> {
+        let (select, key) = (ledger::select(&ledger_name(table)), ledger::key(id));
+        ledger::read(
+            self.with(move |db| {
+                db.execute_batch("BEGIN IMMEDIATE").and_then(|()| db.query_row(&select, key, |row| row.try_into()))
+            })
+            .await?,
+        )
+    }
+
+    async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
+        // A table's own `ON CONFLICT REPLACE` would let an upsert delete a row that has another key.
+        let verb = if insert.mode == Mode::Upsert { "INSERT OR ABORT" } else { "INSERT" };
+        let (table, names, marks) =
+            (name(&insert.table), insert.column_list(), vec!["?"; insert.columns.len()].join(", "));
+        let sql = format!("{verb} INTO {table} ({names}) VALUES ({marks}) {}", insert.on_conflict());
+        let (batch, zone) = (batch.clone(), self.zone.clone());
+        let written = self.with(move |db| {
+            let (mut statement, mut scratch) = (db.prepare_cached(&sql)?, String::new());
+            (0..batch.len).try_for_each(|row| {
+                for (index, column) in batch.columns.iter().enumerate() {
+                    statement.raw_bind_parameter(index + 1, bind(column.get(row), &zone, &mut scratch))?;
+                }
+                statement.raw_execute().map(drop)
+            })
+        });
+        // SQLite has no error code for this.
+        written
+            .await
+            .map_err(|error| if error.message.contains("ON CONFLICT clause") { insert.no_unique_key() } else { error })
+    }
+
+    async fn commit(&mut self, table: &TableName, id: &LedgerId, moved: &Ledger) -> Result<()> {
+        let (update, [store, space, pipeline, connection]) = (ledger::update(&ledger_name(table)), ledger::key(id));
+        let (epoch, run, done, counts) =
+            (moved.epoch as i64, moved.run.clone(), moved.done as i64, ledger::counts(moved));
+        self.with(move |db| {
+            let values = named_params! {
+                "$1": store, "$2": space, "$3": pipeline, "$4": connection, "$5": epoch, "$6": run, "$7": done, "$8": counts
+            };
+            db.execute(&update, values).and_then(|_| db.execute_batch("COMMIT"))
+        })
+        .await
+    }
+
+    async fn rollback(&mut self) -> Result<()> {
+        self.with(|db| if db.is_autocommit() { Ok(()) } else { db.execute_batch("ROLLBACK") }).await
+    }
+}

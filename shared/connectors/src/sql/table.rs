@@ -1,0 +1,160 @@
+//! Matches a batch's columns to a table's, and creates or grows the table where weir may.
+
+use weir_core::plan::{Mode, SqlSink};
+use weir_core::rows::{Batch, Column, Field};
+use weir_core::value::{Type, Value};
+use weir_core::wording::{listed, or_else};
+use weir_core::{Error, Result};
+
+use super::dialect::{Bound, Dialect, Insert, Table, TableColumn, quote};
+use crate::Notes;
+
+/// Every integer up to this is a Float too.
+const EXACT_IN_FLOAT: u64 = 1 << f64::MANTISSA_DIGITS;
+
+/// `known` is the table as it was last seen, so that a batch which fits costs no query.
+pub async fn make_room(
+    dialect: &mut dyn Dialect,
+    sink: &SqlSink,
+    known: &mut Option<Table>,
+    batch: &Batch,
+    notes: &mut Notes,
+) -> Result<Insert> {
+    if let Some(name) = batch.fields.iter().map(|field| &field.name).find(|name| name.contains('\0')) {
+        return Err(Error::fail(format!(
+            "the column name {name:?} has a NUL in it; rename it with `fields` or `select`"
+        )));
+    }
+    let fits = |table: &Table| changes(table, batch).is_empty();
+    let mut table = match known.take().filter(fits) {
+        Some(table) => table,
+        None => find_or_create(dialect, sink, batch, notes).await?,
+    };
+    if (table.is_ours || sink.evolve) && !fits(&table) {
+        for change in changes(&table, batch) {
+            notes.changes.push(apply(dialect, sink, change).await?);
+        }
+        table = describe(dialect, sink).await?;
+    }
+    plan_insert(sink, known.insert(table), &batch.fields)
+}
+
+async fn describe(dialect: &mut dyn Dialect, sink: &SqlSink) -> Result<Table> {
+    dialect.describe(&sink.table).await?.ok_or_else(|| Error::fail("it was dropped during the run"))
+}
+
+async fn find_or_create(dialect: &mut dyn Dialect, sink: &SqlSink, batch: &Batch, notes: &mut Notes) -> Result<Table> {
+    if let Some(table) = dialect.describe(&sink.table).await? {
+        return Ok(table);
+    }
+    if sink.mode == Mode::Upsert && sink.key.is_empty() {
+        return Err(Error::fail("it does not exist yet, so an upsert needs `key` to create it"));
+    }
+    let names: Vec<_> = batch.fields.iter().map(|field| field.name.as_str()).collect();
+    let key: Vec<_> = key_indexes(&sink.key, &names)?.into_iter().map(|index| names[index].to_owned()).collect();
+    dialect.create(&sink.table, &batch.fields, &key).await?;
+    notes.changes.push(format!("created the table {}", sink.table));
+    describe(dialect, sink).await
+}
+
+/// Names match exactly, else without letter case.
+fn find<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
+    let lower = wanted.to_lowercase();
+    names
+        .clone()
+        .position(|name| name == wanted)
+        .or_else(|| names.map(str::to_lowercase).position(|name| name == lower))
+}
+
+fn key_indexes(key: &[String], names: &[&str]) -> Result<Vec<usize>> {
+    let missing = |name: &str| {
+        Error::fail(format!("the rows have no column `{name}` for the key{}", or_else(name, names.iter().copied())))
+    };
+    key.iter().map(|name| find(names.iter().copied(), name).ok_or_else(|| missing(name))).collect()
+}
+
+/// The table's column for each field. No column is given to two.
+fn matches<'t>(table: &'t Table, fields: &[Field]) -> Vec<Option<&'t TableColumn>> {
+    let column_of = |(index, field): (usize, &Field)| {
+        let column = &table.columns[find(table.columns.iter().map(|column| column.name.as_str()), &field.name)?];
+        let owner = find(fields.iter().map(|field| field.name.as_str()), &column.name);
+        (owner == Some(index)).then_some(column)
+    };
+    fields.iter().enumerate().map(column_of).collect()
+}
+
+enum Change<'a> {
+    Add(&'a Field),
+    Widen(&'a TableColumn, Type),
+}
+
+fn changes<'a>(table: &'a Table, batch: &'a Batch) -> Vec<Change<'a>> {
+    let columns = matches(table, &batch.fields).into_iter().zip(&batch.fields).zip(&batch.columns);
+    let change = |((column, field), values): ((Option<&'a TableColumn>, &'a Field), &Column)| match column {
+        None => Some(Change::Add(field)),
+        // Other rows are found by a key, so it keeps the first type that it had.
+        Some(column) if table.primary_key.contains(&column.name) && column.ty != Some(Type::Null) => None,
+        Some(column) => wider_type(column, field.ty, values).map(|ty| Change::Widen(column, ty)),
+    };
+    columns.filter_map(change).collect()
+}
+
+fn wider_type(column: &TableColumn, incoming: Type, values: &Column) -> Option<Type> {
+    let has_wide_int =
+        || values.values().any(|value| matches!(value, Value::Int(int) if int.unsigned_abs() > EXACT_IN_FLOAT));
+    match (column.ty?, incoming) {
+        (_, Type::Null) => None,
+        (Type::Null, _) => Some(incoming),
+        (Type::Int, Type::Float) => Some(Type::Float),
+        (Type::Int | Type::Float, Type::Numeric(_)) if column.bound != Bound::Float32 => Some(Type::NUMERIC),
+        (Type::Float, Type::Int) if has_wide_int() => Some(Type::NUMERIC),
+        (Type::Numeric(Some(has)), Type::Numeric(Some(needs))) => (needs.scale > has.scale
+            || needs.precision - needs.scale > has.precision - has.scale)
+            .then_some(Type::NUMERIC),
+        _ => None,
+    }
+}
+
+/// Makes the change, and says what it was.
+async fn apply(dialect: &mut dyn Dialect, sink: &SqlSink, change: Change<'_>) -> Result<String> {
+    let table = &sink.table;
+    match change {
+        Change::Add(field) => {
+            dialect.add_column(table, field).await?;
+            Ok(format!("added the column `{}` to {table}", field.name))
+        }
+        Change::Widen(column, mut to) => {
+            let is_wide = format!("{} NOT BETWEEN -{EXACT_IN_FLOAT} AND {EXACT_IN_FLOAT}", quote(&column.name));
+            if (column.ty, to) == (Some(Type::Int), Type::Float) && dialect.any_row(table, &is_wide).await? {
+                to = Type::NUMERIC;
+            }
+            dialect.widen(table, column, to).await?;
+            Ok(format!("widened the column `{}` of {table} to {to}", column.name))
+        }
+    }
+}
+
+fn plan_insert(sink: &SqlSink, table: &Table, fields: &[Field]) -> Result<Insert> {
+    let matched = matches(table, fields);
+    let lacking: Vec<_> =
+        fields.iter().zip(&matched).filter(|(_, column)| column.is_none()).map(|(field, _)| &field.name).collect();
+    if let Some(first) = lacking.first() {
+        return Err(Error::fail(format!(
+            "it has no column {}; choose the columns with `fields`, or add them with `evolve: true`{}",
+            listed(&lacking),
+            or_else(first, table.columns.iter().map(|column| column.name.as_str()))
+        )));
+    }
+    let columns: Vec<_> = matched.into_iter().flatten().cloned().collect();
+    let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
+    let key = match (&sink.key[..], sink.mode) {
+        ([], Mode::Upsert) if table.primary_key.is_empty() => {
+            return Err(Error::fail("it has no primary key, so an upsert needs `key`"));
+        }
+        ([], Mode::Upsert) => key_indexes(&table.primary_key, &names)?,
+        // An insert may leave its key to the table, as with a serial column.
+        ([], Mode::Insert) => table.primary_key.iter().filter_map(|name| find(names.iter().copied(), name)).collect(),
+        (key, _) => key_indexes(key, &names)?,
+    };
+    Ok(Insert { table: sink.table.clone(), mode: sink.mode, columns, key })
+}
