@@ -1,0 +1,5 @@
+pub mod check;
+pub mod eval;
+pub mod preview;
+pub mod run;
+pub mod runs;

@@ -1,0 +1,60 @@
+//! The `weir` command. Results go to standard output; progress and logs go to standard error.
+
+mod commands;
+mod demo;
+mod exit;
+mod progress;
+mod report;
+mod start;
+mod table;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{check, eval, preview, run, runs};
+use start::Place;
+
+/// Segments are large and short-lived, and the system's allocator hands each one back to the kernel.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Moves records from APIs and files to databases and files, with no row lost, doubled or silently changed.
+#[derive(Parser)]
+#[command(name = "weir", version, after_help = "New here? Try `weir demo`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    place: Place,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a pipeline to its end and print the report
+    Run(run::Args),
+    /// Report every mistake in pipeline files, without opening any connection
+    Check(check::Args),
+    /// Show the first rows after the last step, and write nothing
+    Preview(preview::Args),
+    /// Print the value of an expression
+    Eval(eval::Args),
+    /// List runs, newest first
+    Runs(runs::Args),
+    /// Load a sample API into SQLite, with no network
+    Demo(demo::Args),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let Cli { command, place } = Cli::parse();
+    terminal::log_to_stderr();
+    exit::status(match command {
+        Command::Run(args) => run::run(args, &place).await,
+        Command::Check(args) => check::check(&args),
+        Command::Preview(args) => preview::preview(args, &place).await,
+        Command::Eval(args) => eval::eval(&args),
+        Command::Runs(args) => runs::runs(&args, &place).await,
+        Command::Demo(args) => demo::demo(&args, &place).await,
+    })
+}

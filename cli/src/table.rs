@@ -1,0 +1,52 @@
+//! Text in aligned columns.
+
+use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
+
+use crate::terminal::inert;
+
+const WIDEST: usize = 48;
+
+#[derive(Default)]
+pub struct Table {
+    alignments: Vec<Alignment>,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    /// Each heading, and whether its column holds numbers.
+    pub fn new<'a>(headings: impl IntoIterator<Item = (&'a str, bool)>) -> Self {
+        let column = |(name, is_number)| {
+            (style(cell(name)).bold().to_string(), if is_number { Alignment::Right } else { Alignment::Left })
+        };
+        let (names, alignments) = headings.into_iter().map(column).unzip();
+        Self { alignments, rows: vec![names] }
+    }
+
+    /// Takes cells as [`cell`] makes them, in any style.
+    pub fn push(&mut self, row: impl IntoIterator<Item = String>) {
+        self.rows.push(row.into_iter().collect());
+    }
+
+    pub fn render(&self, indent: &str) -> String {
+        let width = |column: usize| self.rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
+        let widths: Vec<_> = (0..self.alignments.len()).map(width).collect();
+        let line = |row: &Vec<String>| {
+            let cells = row
+                .iter()
+                .zip(&widths)
+                .zip(&self.alignments)
+                .map(|((text, width), side)| pad_str(text, *width, *side, None));
+            format!("{indent}{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
+        };
+        self.rows.iter().map(line).collect()
+    }
+}
+
+/// One line of limited width.
+pub fn cell(text: &str) -> String {
+    truncate_str(&inert(&text.replace('\n', "\\n").replace('\r', "\\r").replace('\t', "\\t")), WIDEST, "…").into()
+}
+
+pub fn null() -> String {
+    style("NULL").dim().to_string()
+}

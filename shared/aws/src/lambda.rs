@@ -1,0 +1,42 @@
+//! Serves one stage to the Lambda runtime.
+
+use lambda_runtime::{LambdaEvent, service_fn};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+use tracing::{Instrument, Level, field};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+use weir_core::{Error, Result};
+
+use crate::Stack;
+use crate::error::diagnostic;
+
+/// Logs are JSON lines, each with the run's id once the stage has learned it.
+pub async fn serve<In, Out>(stage: impl AsyncFn(&Stack, In) -> Result<Out>) -> Result<(), lambda_runtime::Error>
+where
+    In: DeserializeOwned,
+    Out: Serialize,
+{
+    let logs = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false).with_target(false);
+    tracing_subscriber::registry().with(logs).with(Targets::new().with_target("weir", Level::INFO)).init();
+    let (stack, stage) = (&Stack::from_environment().await?, &stage);
+    let invoke = |event: LambdaEvent<Box<RawValue>>| {
+        let span = tracing::info_span!("invocation", request = event.context.request_id, run = field::Empty);
+        let answer = async move {
+            let output = match serde_json::from_str(event.payload.get()) {
+                // Boxed, since the SDK's futures nest deeper than the compiler will lay out.
+                Ok(input) => Box::pin(stage(stack, input)).await,
+                Err(error) => Err(Error::fail(error).at("the payload")),
+            };
+            output.inspect_err(|error| tracing::error!(class = ?error.class, "{error}")).map_err(diagnostic)
+        };
+        answer.instrument(span)
+    };
+    lambda_runtime::run(service_fn(invoke)).await
+}
+
+pub(crate) fn log_as(run: &str) {
+    tracing::Span::current().record("run", run);
+}

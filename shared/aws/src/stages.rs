@@ -1,0 +1,172 @@
+//! The five stages as the state machine calls them. `events/` has a sample of each payload.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use weir_core::plan::{Definition, Pipeline};
+use weir_core::space::Space;
+use weir_core::{Error, Result, json, limits};
+use weir_engine::{Ending, Job, Loader, Report, Run, Stage, Start, Status, Ticket, next};
+
+use crate::Stack;
+use crate::error::Caught;
+use crate::executions::Executions;
+use crate::lambda::log_as;
+use crate::stack::STAGE_TIME;
+
+/// The state of an execution. It holds only ids, however large the run.
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    ticket: Ticket,
+    next: Next,
+    segments: Vec<u64>,
+    parallel: usize,
+    /// The loads of this execution so far.
+    rounds: u32,
+    #[serde(default, skip_serializing)]
+    error: Option<Caught>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Next {
+    Extract,
+    Transform,
+    Load,
+    HandOver,
+    Finish,
+}
+
+impl State {
+    fn new(stack: &Stack, ticket: Ticket, run: &Run, rounds: u32) -> Self {
+        let (next, segments) = match next(run) {
+            Stage::Finish => (Next::Finish, Vec::new()),
+            _ if rounds >= stack.execution_rounds => (Next::HandOver, Vec::new()),
+            Stage::Extract => (Next::Extract, Vec::new()),
+            Stage::Transform(segments) => (Next::Transform, segments),
+            Stage::Load => (Next::Load, Vec::new()),
+        };
+        tracing::info!(read = run.report.read, ?next, "done");
+        Self { ticket, next, segments, parallel: run.parallel.min(limits::AWS_PARALLEL), rounds, error: None }
+    }
+}
+
+/// Either a pipeline to start, or the ticket of a run that needs a new execution.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Request {
+    definition: Option<String>,
+    #[serde(default)]
+    space: Space,
+    #[serde(default)]
+    params: BTreeMap<String, Box<RawValue>>,
+    #[serde(default)]
+    fresh: bool,
+    hand_over: Option<Ticket>,
+}
+
+#[derive(Serialize)]
+pub struct Started {
+    #[serde(flatten)]
+    report: Report,
+    execution: String,
+}
+
+#[derive(Deserialize)]
+pub struct Item {
+    ticket: Ticket,
+    segment: u64,
+}
+
+pub async fn schedule(stack: &Stack, request: Request) -> Result<Started> {
+    let run = match (request.hand_over, request.definition) {
+        (Some(ticket), None) => hand_over(stack, &ticket).await?,
+        (None, Some(text)) => {
+            let pipeline = Pipeline::parse(Definition { label: "pipeline".into(), text, ..Definition::default() });
+            let as_text = |value: &RawValue| (value.get() != "null").then(|| json::unquoted(value.get()).into_owned());
+            let params = request.params.into_iter().map(|(name, value)| (name, as_text(&value))).collect();
+            start(
+                stack,
+                &Start { pipeline: pipeline.map_err(Error::fail)?, space: request.space, params, fresh: request.fresh },
+            )
+            .await?
+        }
+        _ => return Err(Error::fail("the payload needs `definition`, the text of a pipeline file")),
+    };
+    Ok(Started { execution: Executions::arn(&run)?, report: run.report })
+}
+
+async fn start(stack: &Stack, start: &Start) -> Result<Run> {
+    let job = stack.engine.schedule(start).await?;
+    log_as(&job.ticket.run);
+    let launched = match job.share(&start.pipeline.definition).await {
+        Ok(()) => launch(stack, &start.space, &job.run()).await,
+        failed => failed,
+    };
+    if let Err(error) = &launched {
+        // Nothing drives the run, so it is ended here, and the pipeline is free at once.
+        stack.engine.finish(&job.ticket, Some(&job), Ending::Caught(error.clone())).await?;
+    }
+    launched.map(|()| job.run())
+}
+
+async fn hand_over(stack: &Stack, ticket: &Ticket) -> Result<Run> {
+    log_as(&ticket.run);
+    let run = stack.engine.hand_over(ticket).await?;
+    if run.report.status == Status::Running {
+        launch(stack, &ticket.space, &run).await?;
+    }
+    Ok(run)
+}
+
+async fn launch(stack: &Stack, space: &Space, run: &Run) -> Result<()> {
+    let state = State::new(stack, Ticket::of(space, run), run, 0);
+    stack.executions.start(run, serde_json::to_string(&state).map_err(Error::fail)?).await
+}
+
+/// Does `work` if [`next`] says that it is due. An invocation that is repeated or late finds that it is not.
+async fn if_due(
+    stack: &Stack,
+    ticket: &Ticket,
+    is_due: fn(&Stage) -> bool,
+    work: impl AsyncFnOnce(&Job) -> Result<()>,
+) -> Result<Run> {
+    log_as(&ticket.run);
+    let run = stack.engine.run(ticket).await?;
+    if !is_due(&next(&run)) {
+        return Ok(run);
+    }
+    let job = stack.engine.job(ticket).await?;
+    work(&job).await.map(|()| job.run())
+}
+
+pub async fn extract(stack: &Stack, state: State) -> Result<State> {
+    let run = if_due(stack, &state.ticket, |stage| *stage == Stage::Extract, async |job| job.extract(stack.pace).await)
+        .await?;
+    Ok(State::new(stack, state.ticket, &run, state.rounds))
+}
+
+pub async fn transform(stack: &Stack, Item { ticket, segment }: Item) -> Result<()> {
+    if_due(stack, &ticket, |stage| matches!(stage, Stage::Transform(_)), async |job| job.transform(segment).await)
+        .await?;
+    tracing::info!(segment, "done");
+    Ok(())
+}
+
+pub async fn load(stack: &Stack, state: State) -> Result<State> {
+    let deadline = Some(Instant::now() + STAGE_TIME);
+    let run =
+        if_due(stack, &state.ticket, |stage| *stage == Stage::Load, async |job| Loader::new(job).load(deadline).await)
+            .await?;
+    Ok(State::new(stack, state.ticket, &run, state.rounds + 1))
+}
+
+pub async fn finish(stack: &Stack, state: State) -> Result<Report> {
+    log_as(&state.ticket.run);
+    let ending = state.error.map_or(Ending::Reached, |caught| Ending::Caught(caught.into()));
+    let report = stack.engine.finish(&state.ticket, None, ending).await?;
+    tracing::info!(status = ?report.status, read = report.read, error = report.error, "the run has ended");
+    Ok(report)
+}

@@ -1,0 +1,73 @@
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use weir_core::Result;
+use weir_core::expr::Surroundings;
+use weir_core::plan::{Inputs, Pipeline};
+use weir_core::redact::Secret;
+use weir_core::space::Space;
+
+use crate::Run;
+
+/// What a run needs from the place where it runs.
+#[async_trait]
+pub trait Host: Send + Sync {
+    fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+
+    fn env(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok()
+    }
+
+    /// A secret or a connection's URL that is stored for a space.
+    async fn stored(&self, space: &Space, vault: Vault, name: &str) -> Result<Option<Secret>>;
+
+    /// Whether something is still driving a run that has not ended: its lease. A wrong "no" is safe, because
+    /// the next start takes a higher epoch.
+    async fn is_driving(&self, run: &Run) -> Result<bool>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Vault {
+    Secrets,
+    Connections,
+}
+
+/// The environment variables that a pipeline reads.
+pub(crate) fn environment(host: &dyn Host, pipeline: &Pipeline) -> BTreeMap<String, String> {
+    pipeline.needs(None).env.into_iter().filter_map(|name| Some((name.clone(), host.env(&name)?))).collect()
+}
+
+/// Fetches what the pipeline asks for. What is missing is left out, for its plan to point at.
+pub(crate) async fn inputs(host: &dyn Host, space: &Space, pipeline: &Pipeline, run: &Run) -> Result<Inputs> {
+    let surroundings = Surroundings {
+        env: environment(host, pipeline),
+        secrets: fetch(host, space, Vault::Secrets, pipeline.needs(None).secrets).await?,
+        run_id: run.report.run.clone(),
+        started_at: run.report.started_at,
+        last_success: run.last_success,
+    };
+    let mut inputs = Inputs { params: run.params.clone(), surroundings, connections: BTreeMap::new() };
+    inputs.connections = fetch(host, space, Vault::Connections, pipeline.needs(Some(&inputs)).connections).await?;
+    Ok(inputs)
+}
+
+async fn fetch(
+    host: &dyn Host,
+    space: &Space,
+    vault: Vault,
+    names: impl IntoIterator<Item = String>,
+) -> Result<BTreeMap<String, Secret>> {
+    let prefix = if vault == Vault::Secrets { "WEIR_SECRET" } else { "WEIR_CONNECTION" };
+    let mut found = BTreeMap::new();
+    for name in names {
+        let value = match host.env(&format!("{prefix}_{}", name.to_uppercase())) {
+            Some(value) => Some(Secret::new(value)),
+            None => host.stored(space, vault, &name).await?,
+        };
+        found.extend(value.map(|value| (name, value)));
+    }
+    Ok(found)
+}

@@ -1,0 +1,163 @@
+//! A run in the hands of one epoch: what the stages work through.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Mutex, watch};
+use weir_core::plan::{Definition, Pipeline, Plan};
+use weir_core::space::Space;
+use weir_core::wording::excerpt;
+use weir_core::{Error, Result, limits};
+
+use crate::history::Versioned;
+use crate::{Engine, Run, Status, Write, format, host, keys};
+
+/// All that passes from stage to stage.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub format: u32,
+    pub space: Space,
+    pub run: String,
+    pub epoch: u64,
+}
+
+impl Ticket {
+    pub fn of(space: &Space, run: &Run) -> Self {
+        Self { format: format::FORMAT, space: space.clone(), run: run.report.run.clone(), epoch: run.epoch }
+    }
+
+    /// A run that has ended can be looked at with any ticket, since nothing changes it.
+    pub(crate) fn check(&self, run: &Run) -> Result<()> {
+        if run.epoch == self.epoch || run.report.status != Status::Running { Ok(()) } else { Err(self.superseded()) }
+    }
+
+    pub(crate) fn superseded(&self) -> Error {
+        Error::fail(format!("epoch {} of the run {} has been superseded by a later start", self.epoch, self.run))
+    }
+}
+
+/// How far the source has come. It is ahead of the report, which counts only what has been published.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Progress {
+    pub rows: u64,
+    /// From 0 to 1, if the source knows.
+    pub share: Option<f64>,
+}
+
+#[derive(Clone)]
+pub struct Job {
+    pub ticket: Ticket,
+    pub(crate) engine: Engine,
+    pub(crate) plan: Arc<Plan>,
+    pub(crate) progress: watch::Sender<Progress>,
+    /// Held through each change, so that stages which overlap in one process take turns.
+    version: Arc<Mutex<u64>>,
+    run: watch::Sender<Run>,
+}
+
+impl Engine {
+    /// Takes up a run whose definition was shared, as a function does.
+    pub async fn job(&self, ticket: &Ticket) -> Result<Job> {
+        let run = self.stored_run(ticket).await?;
+        ticket.check(&run.value)?;
+        let definition = self.blobs.get(&keys::definition(ticket)).await?;
+        let definition = definition.ok_or_else(|| Error::fail("the run's definition is gone from the staged data"))?;
+        let pipeline = Pipeline::parse(format::decode(&definition)?).map_err(Error::fail)?;
+        let inputs = host::inputs(&*self.host, &ticket.space, &pipeline, &run.value).await?;
+        Ok(Job::new(self, ticket.clone(), pipeline.plan(&inputs).map_err(Error::fail)?, run))
+    }
+}
+
+impl Job {
+    pub(crate) fn new(engine: &Engine, ticket: Ticket, plan: Plan, run: Versioned<Run>) -> Self {
+        let progress = watch::Sender::new(Progress { rows: run.value.report.read, share: None });
+        let (version, run) = (Arc::new(run.version.into()), watch::Sender::new(run.value));
+        Self { ticket, engine: engine.clone(), plan: plan.into(), progress, version, run }
+    }
+
+    /// Stores the definition for stages in other processes, until the run ends. It may hold a password, so a
+    /// run in one process never stores it.
+    pub async fn share(&self, definition: &Definition) -> Result<()> {
+        self.engine.blobs.put(&keys::definition(&self.ticket), format::encode(definition).into()).await
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The run as this process last saw it.
+    pub fn run(&self) -> Run {
+        self.run.borrow().clone()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<Run> {
+        self.run.subscribe()
+    }
+
+    pub fn progress(&self) -> watch::Receiver<Progress> {
+        self.progress.subscribe()
+    }
+
+    /// Makes an error fit to be stored and shown.
+    pub(crate) fn presentable(&self, error: Error) -> Error {
+        Error::new(error.class, excerpt(&self.plan.redactor.redact(&error.message), limits::MESSAGE_CHARS))
+    }
+
+    /// Changes the run with one conditional write, together with the writes that `change` returns.
+    ///
+    /// `change` gives `None` if its work has been done already or is no longer wanted. It is asked again
+    /// whenever someone else wrote first. Returns whether the change was made.
+    pub(crate) async fn update(&self, change: impl Fn(&mut Run) -> Option<Vec<Write>>) -> Result<bool> {
+        let mut version = self.version.lock().await;
+        for attempt in 0.. {
+            let mut run = Versioned { version: *version, value: self.run() };
+            self.ticket.check(&run.value)?;
+            let Some(mut writes) = (!run.value.is_over()).then(|| change(&mut run.value)).flatten() else { break };
+            writes.push(run.put(keys::run(&self.ticket.space, &self.ticket.run)));
+            if self.engine.store.commit(writes).await? {
+                *version += 1;
+                self.run.send_replace(run.value);
+                return Ok(true);
+            }
+            // The transforms of a round all end at about the same time.
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(..=10 * attempt.min(20)))).await;
+            self.reload(&mut version).await?;
+        }
+        Ok(false)
+    }
+
+    async fn reload(&self, version: &mut u64) -> Result<()> {
+        let run = self.engine.stored_run(&self.ticket).await?;
+        *version = run.version;
+        self.run.send_replace(run.value);
+        Ok(())
+    }
+
+    /// A blob that the run refers to. `None` if a twin of this stage has since finished with it.
+    pub(crate) async fn blob(&self, key: &str) -> Result<Option<Bytes>> {
+        if let Some(bytes) = self.engine.blobs.get(key).await? {
+            return Ok(Some(bytes));
+        }
+        self.reload(&mut *self.version.lock().await).await?;
+        let run = self.run();
+        let is_needed = run.checkpoint.as_deref() == Some(key) || run.queue.iter().any(|segment| segment.blob == key);
+        if is_needed && !run.is_over() { Err(format::damaged(format_args!("{key} is missing"))) } else { Ok(None) }
+    }
+
+    /// Deletes a blob that nothing refers to any more. If that fails, `finish` clears it away.
+    pub(crate) async fn discard(&self, key: &str) {
+        if let Err(error) = self.engine.blobs.delete(key).await {
+            tracing::warn!("cannot delete {key}: {error}");
+        }
+    }
+}
+
+/// Runs work that keeps a core busy on a thread of its own, starting now.
+pub(crate) fn compute<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> impl Future<Output = Result<T>> {
+    let running = tokio::task::spawn_blocking(work);
+    async { running.await.map_err(Error::fail)? }
+}

@@ -1,0 +1,44 @@
+//! The five stages of a run, written against [`Store`], [`Blobs`] and [`Host`].
+//!
+//! [`next`] chooses the stage; the state machine and the local driver only obey it. Any stage may die at any
+//! instruction, and a copy believed dead may still be running. `docs/architecture.md` says why each row
+//! arrives once all the same.
+
+mod blobs;
+mod extract;
+mod finish;
+mod format;
+mod history;
+mod host;
+mod job;
+mod keys;
+mod load;
+mod preview;
+mod report;
+mod run;
+mod schedule;
+mod segment;
+mod store;
+mod transform;
+
+use std::sync::Arc;
+
+pub use blobs::Blobs;
+pub use extract::Pace;
+pub use finish::Ending;
+pub use host::{Host, Vault};
+pub use job::{Job, Progress, Ticket};
+pub use load::Loader;
+pub use preview::Preview;
+pub use report::{Report, SinkReport, Status};
+pub use run::{Run, Stage, next};
+pub use schedule::{Refusal, Start};
+pub use store::{Item, Key, Order, Store, Write};
+
+/// Where runs are kept, and what they run on.
+#[derive(Clone)]
+pub struct Engine {
+    pub store: Arc<dyn Store>,
+    pub blobs: Arc<dyn Blobs>,
+    pub host: Arc<dyn Host>,
+}

@@ -1,0 +1,48 @@
+//! The first rows after the pipeline's steps, with nothing stored or written.
+
+use weir_connectors::open_source;
+use weir_core::rows::{Batch, Reject};
+use weir_core::value::Zone;
+
+use crate::extract::assemble;
+use crate::transform::apply;
+use crate::{Engine, Refusal, Start, host};
+
+#[derive(Default)]
+pub struct Preview {
+    /// All with the same columns.
+    pub batches: Vec<Batch>,
+    /// The rows rejected on the way to those.
+    pub rejects: Vec<Reject>,
+    pub warnings: Vec<String>,
+    pub zone: Zone,
+}
+
+impl Engine {
+    /// Reads until `limit` rows have come through the steps, or as many have been rejected.
+    pub async fn preview(&self, start: &Start, limit: usize) -> Result<Preview, Refusal> {
+        let (lease, _) = self.latest(&start.space, &start.pipeline.name).await?;
+        let run = self.new_run(start, None, lease.value.last_success)?;
+        let plan = start.pipeline.plan(&host::inputs(&*self.host, &start.space, &start.pipeline, &run).await?)?;
+        let redacted = |error| plan.redactor.redact_error(error);
+        let mut source = open_source(&plan, None).await.map_err(redacted)?;
+        let (mut preview, mut read, mut wanted) =
+            (Preview { zone: plan.context.zone.clone(), ..Preview::default() }, 0, limit);
+        while wanted > 0 && preview.rejects.len() < limit && !source.is_done() {
+            let mut segment = assemble(vec![source.read().await.map_err(redacted)?], read, plan.chunk_size);
+            read = segment.end();
+            let rows = apply(&plan, &plan.steps, segment.rows, &mut segment.rejects)?;
+            let last = rows.positions.get(wanted - 1).copied().unwrap_or(read);
+            preview.rejects.extend(segment.rejects.into_iter().filter(|reject| reject.position <= last));
+            preview.batches.push(rows.batch.slice(0..wanted.min(rows.batch.len)));
+            wanted -= wanted.min(rows.batch.len);
+        }
+        let fields = preview.batches.last().map(|batch| batch.fields.clone()).unwrap_or_default();
+        preview.batches.iter_mut().for_each(|batch| *batch = batch.arranged(&fields));
+        preview.rejects.sort_by_key(|reject| reject.position);
+        preview.rejects.truncate(limit);
+        preview.rejects.iter_mut().for_each(|reject| reject.reason = plan.redactor.redact(&reject.reason));
+        preview.warnings = source.warnings();
+        Ok(preview)
+    }
+}

@@ -1,0 +1,43 @@
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use weir_connectors::Counts;
+
+/// What a run did, or has done so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub run: String,
+    pub pipeline: String,
+    pub status: Status,
+    /// What failed, where, and what to do.
+    pub error: Option<String>,
+    /// The run was cut short by a service that was down, and the same start continues it.
+    pub can_continue: bool,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub read: u64,
+    pub filtered: u64,
+    pub rejected: u64,
+    pub warnings: Vec<String>,
+    /// Tables and columns that were created or widened.
+    pub notes: Vec<String>,
+    pub sinks: Vec<SinkReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SinkReport {
+    pub name: String,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Running,
+    Succeeded,
+    Failed,
+    Stopped,
+}

@@ -1,0 +1,143 @@
+//! The stored state of a run, and the one function that chooses its next stage.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use weir_core::plan::Params;
+use weir_core::wording::excerpt;
+use weir_core::{Error, limits};
+
+use crate::{Report, Status};
+
+/// One Store item. Every change to it is a conditional write by the holder of its epoch.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Run {
+    pub report: Report,
+    pub epoch: u64,
+    /// When the epoch was taken.
+    pub claimed_at: Timestamp,
+    pub parallel: usize,
+    /// Of the definition, the parameters and the environment: a start with the same one may continue this run.
+    pub(crate) digest: String,
+    /// Tells whether the source has changed since the run began.
+    pub(crate) source_stamp: Option<String>,
+    pub(crate) params: Params,
+    pub(crate) last_success: Option<Timestamp>,
+    /// How many segments have been published.
+    pub(crate) segments: u64,
+    /// The blob with the source's position after the last of them.
+    pub(crate) checkpoint: Option<String>,
+    pub(crate) source: SourceState,
+    /// Published and not yet loaded, in order.
+    pub(crate) queue: Vec<Queued>,
+    /// Some sinks take all their rows at the end, and have not yet.
+    pub(crate) holds_back: bool,
+    /// What the load met in the rows.
+    pub(crate) failure: Option<Error>,
+    pub(crate) rounded: BTreeMap<String, u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SourceState {
+    #[default]
+    Reading,
+    Done,
+    /// What was read before is still loaded.
+    Failed(Error),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Queued {
+    pub index: u64,
+    pub blob: String,
+    pub is_transformed: bool,
+}
+
+/// One for each pipeline. It names the latest run, which is the only one that may be under way.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Lease {
+    pub run: String,
+    pub last_success: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Extract,
+    /// These segments, in any order or all at once.
+    Transform(Vec<u64>),
+    Load,
+    Finish,
+}
+
+pub fn next(run: &Run) -> Stage {
+    let untransformed: Vec<_> =
+        run.queue.iter().filter(|segment| !segment.is_transformed).map(|segment| segment.index).collect();
+    match run.source {
+        _ if run.is_over() => Stage::Finish,
+        _ if !untransformed.is_empty() => Stage::Transform(untransformed),
+        _ if !run.queue.is_empty() => Stage::Load,
+        SourceState::Reading => Stage::Extract,
+        SourceState::Done if run.holds_back => Stage::Load,
+        SourceState::Done | SourceState::Failed(_) => Stage::Finish,
+    }
+}
+
+impl Run {
+    /// No more rows may be read or written.
+    pub(crate) fn is_over(&self) -> bool {
+        self.report.status != Status::Running || self.failure.is_some()
+    }
+}
+
+/// Adds to a report's warnings or notes, which must stay small.
+pub(crate) fn remark(list: &mut Vec<String>, remarks: impl IntoIterator<Item = String>) {
+    for remark in remarks {
+        let remark = excerpt(&remark, 300).into_owned();
+        match list.len() {
+            _ if list.contains(&remark) => {}
+            ..limits::REMARKS => list.push(remark),
+            limits::REMARKS => list.push("and more".into()),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(source: SourceState, transformed: &[bool]) -> Run {
+        let queued = |(index, is_transformed): (u64, &bool)| Queued {
+            index,
+            blob: String::new(),
+            is_transformed: *is_transformed,
+        };
+        Run { source, queue: (0..).zip(transformed).map(queued).collect(), holds_back: true, ..Run::default() }
+    }
+
+    #[test]
+    fn what_was_read_is_loaded_before_more_is_read() {
+        assert_eq!(next(&run(SourceState::Reading, &[false, true, false])), Stage::Transform(vec![0, 2]));
+        assert_eq!(next(&run(SourceState::Reading, &[true])), Stage::Load);
+        assert_eq!(next(&run(SourceState::Reading, &[])), Stage::Extract);
+    }
+
+    #[test]
+    fn held_back_rows_are_loaded_only_if_the_source_came_to_its_end() {
+        let failed = || SourceState::Failed(Error::retry("down"));
+        assert_eq!(next(&run(failed(), &[true])), Stage::Load);
+        assert_eq!(next(&run(failed(), &[])), Stage::Finish);
+        assert_eq!(next(&run(SourceState::Done, &[])), Stage::Load);
+        assert_eq!(next(&Run { holds_back: false, ..run(SourceState::Done, &[]) }), Stage::Finish);
+    }
+
+    #[test]
+    fn nothing_follows_a_failure() {
+        assert_eq!(
+            next(&Run { failure: Some(Error::reject("bad")), ..run(SourceState::Reading, &[true]) }),
+            Stage::Finish
+        );
+    }
+}

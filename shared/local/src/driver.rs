@@ -1,0 +1,43 @@
+//! Does in one process what the state machine does on AWS, with the extract running on while segments load.
+
+use tokio::task::JoinSet;
+use weir_core::limits::MB;
+use weir_core::{Error, Result};
+use weir_engine::{Ending, Job, Loader, Pace, Report, Stage, next};
+
+use crate::Turn;
+
+const PACE: Pace = Pace::Overlapped { segment_bytes: 8 * MB };
+
+/// Runs to the end, or until `stop` is ready.
+pub async fn drive(turn: Turn, stop: impl Future<Output = ()>) -> Result<Report> {
+    let mut extracting = JoinSet::new();
+    let ending = tokio::select! {
+        done = obey(&turn.job, &mut extracting) => done.map_or_else(Ending::Caught, |()| Ending::Reached),
+        () = stop => Ending::Stopped,
+    };
+    extracting.shutdown().await;
+    turn.engine.finish(&turn.job.ticket, Some(&turn.job), ending).await
+}
+
+async fn obey(job: &Job, extracting: &mut JoinSet<Result<()>>) -> Result<()> {
+    let (mut loader, mut changes) = (Loader::new(job), job.changes());
+    loop {
+        let stage = next(&changes.borrow_and_update());
+        match stage {
+            Stage::Extract => {
+                if extracting.is_empty() {
+                    let job = job.clone();
+                    extracting.spawn(async move { job.extract(PACE).await });
+                }
+                tokio::select! {
+                    Some(ended) = extracting.join_next() => ended.map_err(Error::fail)??,
+                    _ = changes.changed() => {}
+                }
+            }
+            Stage::Transform(segments) => job.transform(segments[0]).await?,
+            Stage::Load => loader.load(None).await?,
+            Stage::Finish => return Ok(()),
+        }
+    }
+}
