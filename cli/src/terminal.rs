@@ -26,6 +26,11 @@ pub fn print(text: impl Display) -> Result<(), Exit> {
     })
 }
 
+/// Writes a result that would spoil standard output for the program that reads it.
+pub fn print_aside(text: impl Display) -> Result<(), Exit> {
+    write!(io::stderr(), "{text}").map_err(|_| Exit::OutputClosed)
+}
+
 /// Writes a line to standard error. If that is closed, there is nowhere to say so.
 pub fn say(line: impl Display) {
     let _ = BARS.suspend(|| writeln!(io::stderr(), "{line}"));

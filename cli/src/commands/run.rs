@@ -2,7 +2,7 @@ use weir_engine::{Report, Start, Status};
 
 use crate::exit::Exit;
 use crate::start::{Place, StartArgs};
-use crate::terminal::{print, say};
+use crate::terminal::{print, print_aside, say};
 use crate::{progress, report};
 
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub async fn to_the_end(start: &Start, place: &Place, render: fn(&Report) -> Str
     let report = weir_local::drive(turn, interrupted()).await;
     bar.abort();
     let (_, report) = (bar.await, report?);
-    let shown = if has_stdout { print(render(&report)) } else { Ok(say(render(&report).trim_end())) };
+    let shown = if has_stdout { print(render(&report)) } else { print_aside(render(&report)) };
     if report.status == Status::Succeeded { shown } else { Err(Exit::FailedAsShown) }
 }
 

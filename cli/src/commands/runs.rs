@@ -5,7 +5,7 @@ use crate::exit::Exit;
 use crate::report;
 use crate::start::Place;
 use crate::table::{Table, cell};
-use crate::terminal::{print, say};
+use crate::terminal::{print, print_aside};
 
 const READ_AT_ONCE: usize = 500;
 
@@ -31,7 +31,7 @@ pub async fn runs(args: &Args, place: &Place) -> Result<(), Exit> {
     }
     match &reports[..] {
         _ if args.json => reports.iter().try_for_each(|report| print(report::json_line(report))),
-        [] => Ok(say(format_args!("no runs in the space {}", place.space))),
+        [] => print_aside(format_args!("no runs in the space {}\n", place.space)),
         _ => print(as_table(&reports).render("")),
     }
 }

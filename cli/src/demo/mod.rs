@@ -72,7 +72,7 @@ fn write_pipeline(file: &Path) -> std::io::Result<String> {
 fn first_rows(database: &Path) -> rusqlite::Result<Table> {
     let connection = rusqlite::Connection::open(database)?;
     let mut query = connection.prepare("SELECT * FROM orders LIMIT 5")?;
-    let mut table = Table::new(query.column_names().into_iter().map(|name| (name, false)));
+    let mut table = Table::new(query.column_names().map(|name| (name, false)));
     let (count, mut rows) = (query.column_count(), query.query([])?);
     let cell = |value| match value {
         Value::Null => table::null(),

@@ -166,7 +166,12 @@ pub async fn load(stack: &Stack, state: State) -> Result<State> {
 pub async fn finish(stack: &Stack, state: State) -> Result<Report> {
     log_as(&state.ticket.run);
     let ending = state.error.map_or(Ending::Reached, |caught| Ending::Caught(caught.into()));
-    let report = stack.engine.finish(&state.ticket, None, ending).await?;
+    // A hand-over that failed may have taken the next epoch already, with no execution to end it.
+    let ticket = match state.next {
+        Next::HandOver => Ticket::of(&state.ticket.space, &stack.engine.hand_over(&state.ticket).await?),
+        _ => state.ticket,
+    };
+    let report = stack.engine.finish(&ticket, None, ending).await?;
     tracing::info!(status = ?report.status, read = report.read, error = report.error, "the run has ended");
     Ok(report)
 }

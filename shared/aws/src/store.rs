@@ -128,12 +128,10 @@ impl Store for DynamoStore {
         let has = |codes: &[&str]| {
             canceled.cancellation_reasons().iter().any(|reason| codes.contains(&reason.code().unwrap_or_default()))
         };
-        match () {
-            () if has(&["ConditionalCheckFailed", "TransactionConflict"]) => Ok(false),
-            () if has(&["ThrottlingError", "ProvisionedThroughputExceeded"]) => {
-                Err(Error::retry(classify(SERVICE, &error)))
-            }
-            () => Err(classify(SERVICE, &error)),
+        if has(&["ConditionalCheckFailed", "TransactionConflict"]) {
+            return Ok(false);
         }
+        let error = classify(SERVICE, &error);
+        Err(if has(&["ThrottlingError", "ProvisionedThroughputExceeded"]) { Error::retry(error) } else { error })
     }
 }

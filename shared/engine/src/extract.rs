@@ -81,7 +81,8 @@ impl Job {
         let mut source = match open_source(&self.plan, checkpoint.as_deref()).await {
             Ok(source) => source,
             Err(error) => {
-                return Ok(drop(cuts.send(cutter.cut(None, SourceState::Failed(self.presentable(error)))).await));
+                let _ = cuts.send(cutter.cut(None, SourceState::Failed(self.presentable(error)))).await;
+                return Ok(());
             }
         };
         while let Ok(slot) = cuts.reserve().await {

@@ -5,7 +5,7 @@ use weir_core::wording::{counted, excerpt};
 use weir_core::{Class, Error, Result, limits};
 
 use crate::run::{Lease, SourceState, remark};
-use crate::{Engine, Job, Order, Report, Run, Stage, Status, Ticket, Write, keys, next};
+use crate::{Engine, Item, Job, Key, Order, Report, Run, Stage, Status, Ticket, Write, keys, next};
 
 /// How the driver came to `finish`.
 #[derive(Clone, Debug)]
@@ -72,14 +72,14 @@ impl Engine {
     pub(crate) async fn clear_away(&self, ticket: &Ticket) {
         let (partition, folder) = (keys::held(ticket), keys::staged(ticket));
         let clear = async {
+            self.blobs.delete_all(&folder).await?;
             while let items = self.store.list(&partition, Order::Ascending, None, 100).await?
                 && !items.is_empty()
             {
-                let delete =
-                    |item: crate::Item| Write::Delete(crate::Key { partition: partition.clone(), name: item.name });
+                let delete = |item: Item| Write::Delete(Key { partition: partition.clone(), name: item.name });
                 self.store.commit(items.into_iter().map(delete).collect()).await?;
             }
-            self.blobs.delete_all(&folder).await
+            Ok::<_, Error>(())
         };
         if let Err(error) = clear.await {
             tracing::warn!("cannot clear away {folder}: {error}");

@@ -77,7 +77,7 @@ fn read_one(reader: &mut Reader<'_>, node: &Node, number: usize, mut schema: Sch
         ("sql", node) => read_sql(reader, node, &schema).map(|sql| (sql.table.to_string(), Target::Sql(sql)))?,
         (_, node) => file::read_sink(reader, node).map(|file| (file.label.clone(), Target::File(file)))?,
     };
-    Some(Sink { name: name.unwrap_or(usual_name), steps, target })
+    Some(Sink { name: reader.redactor.redact(&name.unwrap_or(usual_name)), steps, target })
 }
 
 fn read_sql(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<SqlSink> {

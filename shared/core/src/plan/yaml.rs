@@ -183,11 +183,13 @@ impl TreeBuilder {
                     self.anchors.get(&anchor_id).ok_or_else(|| Mistake::new(&span, "an alias cannot hold itself"))?;
                 let (size, depth) = node.measure();
                 self.size += size;
-                match () {
-                    () if self.size > PIPELINE_BYTES => Err(too_large(&span)),
-                    () if self.open.len() + depth > NESTING_DEPTH => Err(too_deep(&span)),
-                    () => self.add(node.clone(), 0),
+                if self.size > PIPELINE_BYTES {
+                    return Err(too_large(&span));
                 }
+                if self.open.len() + depth > NESTING_DEPTH {
+                    return Err(too_deep(&span));
+                }
+                self.add(node.clone(), 0)
             }
             _ => Ok(()),
         }

@@ -50,19 +50,21 @@ impl Committer<'_> {
     /// Starts a transaction, and gives the ledger as it stands for this run.
     async fn begin(&mut self) -> Result<Ledger> {
         let (found, Ticket { run, epoch, .. }) = (self.sink.begin().await?, self.ticket);
-        let new =
-            || Ledger { epoch: *epoch, run: run.clone(), done: 0, counts: vec![Counts::default(); self.rows.len()] };
-        let (is_superseded, ledger) =
-            (found.epoch > *epoch, if found.run == *run { Ledger { epoch: *epoch, ..found } } else { new() });
-        match () {
-            () if is_superseded => Err(self.ticket.superseded()),
-            () if ledger.done < self.segment.start => Err(Error::fail(format!(
-                "the database has lost rows that this run wrote: its ledger is at row {}, and the run at row {}; \
-                 was it restored, or replaced by another?",
-                ledger.done, self.segment.start
-            ))),
-            () => Ok(ledger),
+        if found.epoch > *epoch {
+            return Err(self.ticket.superseded());
         }
+        let (done, counts) = match found.run == *run {
+            true => (found.done, found.counts),
+            false => (0, vec![Counts::default(); self.rows.len()]),
+        };
+        if done < self.segment.start {
+            return Err(Error::fail(format!(
+                "the database has lost rows that this run wrote: its ledger is at row {done}, and the run at row {}; \
+                 was it restored, or replaced by another?",
+                self.segment.start
+            )));
+        }
+        Ok(Ledger { epoch: *epoch, run: run.clone(), done, counts })
     }
 
     async fn move_to(&mut self, ledger: &Ledger, through: u64) -> Result<Vec<Counts>> {

@@ -2,13 +2,10 @@
 
 use weir_connectors::{Ledger, Sink};
 use weir_core::Result;
-use weir_core::rows::Field;
 
 use super::Loader;
 use crate::segment::Segment;
-use crate::{Item, Job, Order, format, keys};
-
-const LISTED_AT_ONCE: usize = 1000;
+use crate::{Job, format, keys};
 
 impl Loader {
     /// Doing this twice writes the same files twice, so it needs no ledger.
@@ -35,28 +32,22 @@ impl Loader {
 }
 
 async fn write_all(job: &Job, sink: &mut dyn Sink, indexes: &[usize]) -> Result<()> {
-    let (store, partition) = (&job.engine.store, keys::held(&job.ticket));
+    let Some(last) = job.run().segments.checked_sub(1) else { return Ok(()) };
     // Columns are only ever added, so the last segment has all of them.
-    let mut fields: Vec<Vec<Field>> = Vec::new();
-    for last in store.list(&partition, Order::Descending, None, 1).await? {
-        fields = segment(job, &last).await?.outputs.into_iter().map(|output| output.rows.batch.fields).collect();
-    }
-    let mut items = store.list(&partition, Order::Ascending, None, LISTED_AT_ONCE).await?;
-    while let Some(last) = items.last() {
-        for item in &items {
-            let segment = segment(job, item).await?;
-            for (output, &index) in indexes.iter().enumerate() {
-                sink.write(output, &segment.outputs[index].rows.batch.arranged(&fields[index])).await?;
-            }
+    let outputs = held(job, last).await?.outputs;
+    let fields: Vec<_> = outputs.into_iter().map(|output| output.rows.batch.fields).collect();
+    for number in 0..=last {
+        let segment = held(job, number).await?;
+        for (output, &index) in indexes.iter().enumerate() {
+            sink.write(output, &segment.outputs[index].rows.batch.arranged(&fields[index])).await?;
         }
-        items = store.list(&partition, Order::Ascending, Some(&last.name), LISTED_AT_ONCE).await?;
     }
     Ok(())
 }
 
-async fn segment(job: &Job, item: &Item) -> Result<Segment> {
-    let key: String = format::decode(item.body.as_bytes())?;
-    Segment::decode(
-        &job.engine.blobs.get(&key).await?.ok_or_else(|| format::damaged(format_args!("{key} is missing")))?,
-    )
+/// Each is asked for by its number, so one that is gone is an error and never a shorter file.
+async fn held(job: &Job, number: u64) -> Result<Segment> {
+    let missing = || format::damaged(format_args!("segment {number} of the run is missing"));
+    let key = job.engine.read::<String>(&keys::held_segment(&job.ticket, number)).await?.ok_or_else(missing)?;
+    Segment::decode(&job.engine.blobs.get(&key.value).await?.ok_or_else(missing)?)
 }
