@@ -1,0 +1,21 @@
+# A spreadsheet's export, with a title, semicolons and decimal commas, into two files.
+#
+#   weir run clean-csv.yaml
+source:
+  file: stock.csv
+  fields:
+    sku: "`Article no`:Text"
+    name: Name
+    price: Price:Text
+    counted: Counted:Date
+steps:
+  - map:
+      sku: sku|padLeft(5, '0')
+      name: name|trim
+      price: price|replace('.', '')|replace(',', '.'):Numeric(10,2)
+sinks:
+  - file: out/stock.jsonl
+    when: price != NULL
+  - file: out/unpriced.csv
+    when: price == NULL
+    fields: [sku, name]

@@ -1,0 +1,103 @@
+//! The docs, the examples and the demo do what they say.
+
+use std::fs;
+
+use regex_lite::Regex;
+use serde_json::json;
+use weir_core::expr::functions::GROUPS;
+
+use crate::harness::{Api, Database, Project, Reply, assert_has, difference, files_in, in_repository};
+
+#[test]
+fn the_list_of_functions_is_made_from_their_declarations() {
+    let mut page = "# Operators and functions\n\n\
+                    <!-- Made from the declarations in shared/core/src/expr/functions, by a test. -->\n\n\
+                    `T` is any one type. Results are written as JSON, and `error` rejects the row. \
+                    [Expressions](expressions.md) has the rules.\n"
+        .to_owned();
+    for (group, lists) in GROUPS {
+        page += &format!("\n## {group}\n");
+        for function in lists.iter().copied().flatten() {
+            let names: Vec<_> =
+                [&function.name].into_iter().chain(function.aliases).map(|n| format!("`{n}`")).collect();
+            page += &format!("\n### {}\n\n{}\n\n{}\n\n```text\n", names.join(", "), function.about, function.usage());
+            page.extend(function.examples.iter().map(|(expression, value)| format!("{expression}  →  {value}\n")));
+            page += "```\n";
+        }
+    }
+    assert_eq!(difference(&in_repository("docs/functions.md"), &page), None);
+}
+
+#[test]
+fn every_whole_pipeline_in_the_docs_passes_its_check() {
+    let (block, mut checked) = (Regex::new(r"(?s)```yaml\n(.*?)```").unwrap(), 0);
+    for page in files_in("docs").into_iter().chain([in_repository("README.md")]) {
+        let text = fs::read_to_string(&page).unwrap();
+        for found in block.captures_iter(&text).filter(|found| found[1].lines().any(|line| line == "source:")) {
+            assert_eq!(Project::of(&found[1]).shell("weir check p.yaml").stderr, "", "{}", page.display());
+            checked += 1;
+        }
+    }
+    assert!(checked >= 2);
+}
+
+#[test]
+fn the_demo_runs_twice_and_doubles_no_row() {
+    let project = Project::new();
+    for _ in 0..2 {
+        let demo = project.shell("weir demo");
+        assert_eq!((demo.status, demo.stderr.as_str()), (Some(0), ""));
+        assert_has(&demo.stdout, &["succeeded", "5,000 rows read", "C0389", "weir preview weir-demo/orders.yaml"]);
+    }
+    let shop = rusqlite::Connection::open(project.folder().join("weir-demo/shop.db")).unwrap();
+    let orders: usize = shop.query_row("SELECT count(*) FROM orders", [], |row| row.get::<_, u32>(0)).unwrap() as usize;
+    assert_eq!(orders, (1..=5000).filter(|id| id % 7 != 4 && id * 31_337 % 70_000 + 99 >= 2000).count());
+}
+
+fn with_examples() -> Project {
+    let project = Project::new();
+    project.shell(&format!("cp '{}'/* .", in_repository("examples").display()));
+    project
+}
+
+#[test]
+fn every_example_has_a_test() {
+    assert_eq!(with_examples().shell("echo *.yaml").stdout, "api-to-postgres.yaml clean-csv.yaml\n");
+}
+
+#[test]
+fn the_api_example_loads_postgres() {
+    let api = Api::serve(|request| {
+        let order = |id: u32, amount: f64| {
+            let customer = json!({"email": " Ada@Example.com", "address": {"country": "gb"}});
+            json!({"id": id, "amount": amount, "placed_at": "2024-03-09T08:05:00Z", "customer": customer})
+        };
+        match (request.header("authorization"), request.query["since"].as_str(), request.page()) {
+            (Some("Bearer t0ken"), "2024-01-01", 0) => {
+                Reply::json(json!({"data": [order(1, 0.0)], "meta": {"next": 1}}))
+            }
+            (Some("Bearer t0ken"), "2024-01-01", _) => Reply::json(json!({"data": [order(2, 1200.5)], "meta": {}})),
+            _ => Reply::text(400, ""),
+        }
+    });
+    let database = Database::postgres();
+    let project = with_examples().env("SHOP", &api.url).env("WEIR_SECRET_SHOP_TOKEN", "t0ken");
+
+    project.env("WEIR_CONNECTION_WAREHOUSE", &database.url).shell("weir run api-to-postgres.yaml --json").succeeded();
+
+    assert_eq!(database.sql("SELECT * FROM dw.orders"), ["2|ada@example.com|GB|1200.50|2024-03-09 08:05:00+00|gold"]);
+}
+
+#[test]
+fn the_csv_example_splits_its_file() {
+    let project = with_examples();
+
+    project.shell("weir run clean-csv.yaml --json").succeeded();
+
+    assert_eq!(
+        project.read("out/stock.jsonl"),
+        "{\"sku\":\"00042\",\"name\":\"Hex bolt; M8\",\"price\":0.35,\"counted\":\"2024-03-09\"}\n\
+         {\"sku\":\"00107\",\"name\":\"Wing nut\",\"price\":1250.00,\"counted\":\"2024-03-11\"}\n"
+    );
+    assert_eq!(project.read("out/unpriced.csv"), "sku,name\n00310,Washer\n");
+}

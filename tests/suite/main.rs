@@ -1,0 +1,13 @@
+//! What crosses crates, in one binary. `tests/run` builds `weir` and starts the servers that these need.
+
+mod cases;
+mod continuing;
+mod docs;
+mod expressions;
+mod formats;
+mod harness;
+mod http;
+mod layers;
+mod once;
+mod sql;
+mod stores;
