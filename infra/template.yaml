@@ -287,14 +287,6 @@ Resources:
       ManagedPolicyArns:
         - !Ref StagePolicy
         - !If [InVpc, !Ref VpcPolicy, !Ref "AWS::NoValue"]
-      Policies:
-        - PolicyName: load
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Effect: Allow
-                Action: dynamodb:Query
-                Resource: !GetAtt Table.Arn
 
   FinishFunction:
     Type: AWS::Serverless::Function

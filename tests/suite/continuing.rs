@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
+use serde_json::{Value, json};
+
 use crate::harness::{Api, Database, Project, Ran, Reply, assert_has, numbers};
 
 const IDS: &str = "SELECT count(*), count(DISTINCT id) FROM t";
@@ -63,6 +65,30 @@ fn ctrl_c_stops_a_run_for_good_and_the_report_says_what_is_there() {
     assert_ne!(project.run().succeeded()["run"], stopped["run"]);
 }
 
+/// Makes the table `t`, whose inserts wait until a row is put in the table `go`.
+const HELD_TABLE: &str = "
+    CREATE TABLE t (id bigint);
+    CREATE TABLE go ();
+    CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS
+        'BEGIN WHILE NOT EXISTS (SELECT FROM go) LOOP PERFORM pg_sleep(0.01); END LOOP; RETURN NULL; END';
+    CREATE TRIGGER hold BEFORE INSERT ON t EXECUTE FUNCTION hold()";
+const HELD_INSERTS: &str =
+    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'COPY%'";
+
+#[test]
+fn ctrl_c_does_not_wait_for_a_statement_that_is_held_up() {
+    let database = Database::postgres();
+    database.sql(HELD_TABLE);
+    let project = loading(&Api::serve(|request| numbers(request, 1)), &database);
+    let run = project.spawn_run("");
+    database.wait_for(HELD_INSERTS, "1");
+
+    project.shell(&format!("kill -INT {}", run.id()));
+
+    assert_eq!(Ran::wait_for(run).report("stopped")["warnings"], json!([]));
+    assert_eq!(database.sql(IDS), ["0|0"]);
+}
+
 #[test]
 fn a_dropped_connection_is_opened_again() {
     let database = Database::postgres();
@@ -91,27 +117,97 @@ fn the_same_start_is_refused_and_another_waits_its_turn() {
     assert_eq!(project.shell("weir runs --json | wc -l").stdout, "2\n");
 }
 
-#[test]
-fn after_an_outage_no_page_is_read_again_unless_the_start_is_fresh_or_differs() {
-    for (flags, first_page, rows) in [("", 2, "40|40"), ("--fresh", 0, "60|40"), ("-p n=b", 0, "60|40")] {
-        let (database, is_down) = (Database::sqlite(), Arc::new(AtomicBool::new(true)));
-        let outage = is_down.clone();
-        let api = Api::serve(move |request| match request.page() {
-            2 if outage.load(Ordering::SeqCst) => Reply::text(503, "down"),
-            _ => numbers(request, 4),
-        });
-        let project = loading(&api, &database);
-        let cut_short = project.run().failed_with(&["503"]);
-        assert_eq!((&cut_short["can_continue"], &cut_short["sinks"][0]["written"]), (&true.into(), &20.into()));
+/// A run that this status cut short after 20 of its 40 rows. The API is well again.
+fn cut_short_by(status: u16, database: &Database) -> (Api, Project, Value) {
+    let is_down = Arc::new(AtomicBool::new(true));
+    let outage = is_down.clone();
+    let api = Api::serve(move |request| match request.page() {
+        2 if outage.load(Ordering::SeqCst) => Reply::text(status, "not now"),
+        _ => numbers(request, 4),
+    });
+    let project = loading(&api, database);
+    let report = project.run().failed_with(&[&status.to_string()]);
+    assert_eq!((&report["can_continue"], &report["sinks"][0]["written"]), (&true.into(), &20.into()));
+    is_down.store(false, Ordering::SeqCst);
+    (api, project, report)
+}
 
-        is_down.store(false, Ordering::SeqCst);
+#[test]
+fn after_an_outage_or_an_expired_token_no_page_is_read_again() {
+    for status in [503, 401] {
+        let database = Database::sqlite();
+        let (api, project, cut_short) = cut_short_by(status, &database);
         let asked = api.requests().len();
+        project.write("p.yaml", &format!("# A comment changes nothing.\n{}", project.read("p.yaml")));
+
+        assert_eq!(project.run().succeeded()["run"], cut_short["run"]);
+
+        assert_eq!(api.targets()[asked..], ["/?after=2", "/?after=3"]);
+        assert_eq!(database.sql(IDS), ["40|40"]);
+    }
+}
+
+#[test]
+fn a_fresh_start_abandons_the_run_and_a_different_one_says_so() {
+    for (flags, warns) in [("--fresh", false), ("-p n=b", true)] {
+        let database = Database::sqlite();
+        let (_, project, cut_short) = cut_short_by(503, &database);
+
         let report = Ran::wait_for(project.spawn_run(flags)).succeeded();
 
-        assert_eq!((api.requests()[asked].page(), report["run"] == cut_short["run"]), (first_page, flags.is_empty()));
-        assert_eq!(database.sql(IDS), [rows]);
+        assert_eq!(report["warnings"].to_string().contains(cut_short["run"].as_str().unwrap()), warns);
+        assert_eq!(database.sql(IDS), ["60|40"]);
         assert_eq!(project.shell("find .home/staged -type f").stdout, "");
     }
+}
+
+#[test]
+fn a_continuation_that_meets_the_wrong_database_can_be_tried_again() {
+    let database = Database::sqlite();
+    let (_, project, cut_short) = cut_short_by(503, &database);
+
+    project.shell("WEIR_CONNECTION_DB=sqlite:other.db weir run p.yaml --json").failed_with(&["another one"]);
+
+    assert_eq!(project.run().succeeded()["run"], cut_short["run"]);
+    assert_eq!(database.sql(IDS), ["40|40"]);
+}
+
+#[test]
+fn a_table_that_was_dropped_is_not_made_again_with_only_the_later_rows() {
+    let database = Database::postgres();
+    let (_, project, _) = cut_short_by(503, &database);
+    database.sql("DROP TABLE t");
+
+    for _ in 0..2 {
+        project.run().failed_with(&["table t", "20 rows", "--fresh"]);
+    }
+
+    Ran::wait_for(project.spawn_run("--fresh")).succeeded();
+    assert_eq!(database.sql(IDS), ["40|40"]);
+}
+
+#[test]
+fn state_that_was_restored_from_a_backup_still_runs() {
+    let project = Project::of("source: {rows: [1]}\nsinks: {sql: {connection: 'sqlite:out.db', table: t}}");
+    project.shell("weir run p.yaml; cp -r .home backup; weir run p.yaml; weir run p.yaml");
+    project.shell("WEIR_HOME=backup weir run p.yaml --json").succeeded();
+}
+
+#[test]
+fn a_file_that_is_rewritten_while_it_is_read_fails_the_run() {
+    let database = Database::postgres();
+    let project = Project::of("source: {file: in.csv, fields: [id:Int]}\nsinks: {sql: {connection: db, table: t}}");
+    project.shell("{ echo id; seq 9000000; } > in.csv");
+    // The load waits in its first insert until the file has changed, and the extract cannot get far ahead of it.
+    database.sql(HELD_TABLE);
+    let project = project.env("WEIR_CONNECTION_DB", &database.url);
+    let run = project.spawn_run("");
+    database.wait_for(HELD_INSERTS, "1");
+
+    project.write("in.csv", "id\n1\n");
+    database.sql("INSERT INTO go DEFAULT VALUES");
+
+    Ran::wait_for(run).failed_with(&["in.csv", "changed while"]);
 }
 
 #[test]

@@ -66,6 +66,24 @@ fn a_next_link_is_used_as_given_with_the_token() {
 }
 
 #[test]
+fn an_end_of_the_pages_that_may_be_a_mistake_gets_a_warning() {
+    for (reply, warning) in [
+        (json!({"data": [1], "nxt": 2}), Some("the reply has no `next`, so only one page was read")),
+        (
+            json!({"data": [1], "more": true}),
+            Some("the last reply says that there is more, but has no cursor at `next`"),
+        ),
+        (json!({"data": [1], "more": false}), None),
+        (json!({"data": [1], "next": null}), None),
+        (json!({"data": [1], "next": false}), None),
+    ] {
+        let api = Api::serve(move |_| Reply::json(reply.clone()));
+        let project = reading(&api, &["records: data", "paginate: {cursor: {param: after, next: next, more: more}}"]);
+        assert_eq!(project.run().succeeded()["warnings"], json!(Vec::from_iter(warning)));
+    }
+}
+
+#[test]
 fn pages_that_go_round_are_an_error() {
     let api = Api::serve(|request| Reply::json(json!({"data": [1], "next": request.index % 3})));
     reading(&api, &["records: data", CURSOR]).run().failed_with(&["page 4", "never end"]);

@@ -58,7 +58,6 @@ async fn a_stage_may_die_before_or_after_any_write_to_the_store() {
 #[tokio::test(flavor = "multi_thread")]
 async fn every_stage_may_run_twice_at_once_and_again_late() {
     for scene in both() {
-        scene.database.sql("CREATE TABLE t (id bigint)");
         let ticket = scene.cloud.start(&scene.pipeline, false).await;
         while next(&scene.cloud.job(&ticket).await.run()) != Stage::Finish {
             let [one, twin, late] =
@@ -156,7 +155,7 @@ async fn a_database_that_lost_rows_of_the_run_is_not_written_to() {
     for stage in [Stage::Load, Stage::Extract, Stage::Load] {
         scene.cloud.advance_to(&ticket, &stage).await;
     }
-    scene.database.sql("DROP TABLE t; DROP TABLE _weir_ledger");
+    scene.database.sql("DELETE FROM t; DROP TABLE _weir_ledger");
 
     let error = step(&scene.cloud.job(&ticket).await).await.unwrap_err();
 

@@ -28,6 +28,7 @@ macro_rules! on_every_database {
 on_every_database!(
     an_upsert_keeps_the_last_row_of_each_key,
     a_table_that_weir_made_grows_with_the_rows,
+    a_table_that_weir_made_does_not_force_its_types_on_later_runs,
     any_other_table_grows_only_if_asked,
     a_refused_row_is_named_and_the_chunks_before_it_stand,
     sinks_on_one_connection_commit_together,
@@ -57,6 +58,25 @@ fn a_table_that_weir_made_grows_with_the_rows(database: &Database) {
         database.sql("SELECT id, small, large, late + 1, new FROM t ORDER BY id"),
         ["1|1|9007199254740993|NULL|NULL", "2|0.5|0.5|8|007", "3|0.12345678901234567890123|NULL|NULL|NULL"]
     );
+}
+
+fn a_table_that_weir_made_does_not_force_its_types_on_later_runs(database: &Database) {
+    let first =
+        "source: {rows: {id: 7, ok: true, j: [], day: 2024-03-09, none: null}, fields: [id, ok, j, day:Date, none]}";
+    load(database, first, "key: id").succeeded();
+    for (row, column) in [
+        ("{id: '007'}", "`id`"),
+        ("{id: '+7'}", "`id`"),
+        ("{id: 7, ok: 5}", "`ok`"),
+        ("{id: 7, j: '123'}", "`j`"),
+        ("{id: 7, day: '2024-03-09 08:05'}", "`day`"),
+    ] {
+        load(database, &rows(row), "mode: upsert").failed_with(&[column]);
+    }
+
+    database.sql(r#"UPDATE t SET "none" = '007'"#);
+    load(database, &rows("{id: '8', none: 5}"), "").succeeded();
+    assert_eq!(database.sql(r#"SELECT id, "none" FROM t ORDER BY id"#), ["7|007", "8|5"]);
 }
 
 fn any_other_table_grows_only_if_asked(database: &Database) {
@@ -201,15 +221,56 @@ fn postgres_takes_types_that_weir_lacks_from_text() {
 }
 
 #[test]
-fn postgres_gets_its_schema_made_and_no_name_cut() {
+fn postgres_rounds_no_value_without_a_warning() {
+    let database = Database::postgres();
+    database.sql("CREATE TABLE t (a real, b interval day, c interval(0), d numeric(50,2), e time(1), f interval)");
+
+    let exact = load(&database, &rows("{a: 0.1, b: P1D, c: PT1S, d: 1.5, e: '8:05:00.5', f: PT0.000001S}"), "");
+    let rounded = load(&database, &rows("{a: 16777217, b: P1DT5H, c: PT1.6S, d: 1.239, e: '8:05:00.55'}"), "");
+
+    assert_eq!(exact.succeeded()["warnings"], json!([]));
+    let warnings = ["a", "b", "c", "d", "e"].map(|column| format!("1 value rounded to fit `{column}` of t"));
+    assert_eq!(rounded.succeeded()["warnings"], json!(warnings));
+}
+
+#[test]
+fn postgres_takes_rows_through_a_view() {
+    let database = Database::postgres();
+    database.sql("CREATE TABLE base (value int); CREATE VIEW t AS SELECT * FROM base");
+    load(&database, &rows("[1, 2]"), "").succeeded();
+    assert_eq!(database.sql("SELECT * FROM base"), ["1", "2"]);
+}
+
+#[test]
+fn postgres_needs_no_right_to_create_once_the_ledger_is_there() {
+    let (owner, role) = (Database::postgres(), format!("role_{:x}", fastrand::u64(..)));
+    let page = std::fs::read_to_string(crate::harness::in_repository("docs/sinks.md")).unwrap();
+    let ledger =
+        page.split("```sql").nth(1).unwrap().split("```").next().unwrap().replace("TO etl", &format!("TO {role}"));
+    owner.sql(&format!(
+        "CREATE ROLE {role} LOGIN PASSWORD 'pw'; REVOKE CREATE ON SCHEMA public FROM PUBLIC; {ledger} \
+         CREATE TABLE t (value int); GRANT INSERT ON t TO {role}; \
+         ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY small ON t WITH CHECK (value < 10)"
+    ));
+    let url = format!("postgresql://{role}:pw@{}", owner.url.split_once('@').unwrap().1);
+
+    let project = Project::of("source: {rows: [1]}\nsinks: {sql: {connection: db, table: t}}");
+    project.env("WEIR_CONNECTION_DB", &url).run().succeeded();
+
+    assert_eq!(owner.sql("SELECT * FROM t"), ["1"]);
+}
+
+#[test]
+fn postgres_gets_its_schema_made_and_finds_names_in_any_case() {
     let database = Database::postgres();
     let into = |table: &str| {
         let pipeline = format!("source: {{rows: [1]}}\nsinks: {{sql: {{connection: db, table: {table}}}}}");
         Project::of(&pipeline).env("WEIR_CONNECTION_DB", &database.url).run()
     };
     into("dw.Orders").succeeded();
+    into("DW.orders").succeeded();
     into(&"x".repeat(64)).failed_with(&["63 bytes"]);
-    assert_eq!(database.sql(r#"SELECT value, done FROM dw."Orders", dw._weir_ledger"#), ["1|1"]);
+    assert_eq!(database.sql(r#"SELECT count(*), (SELECT sum(done) FROM dw._weir_ledger) FROM dw."Orders""#), ["2|2"]);
 }
 
 #[test]

@@ -43,7 +43,7 @@ pub struct Ledger {
     pub counts: Vec<Counts>,
 }
 
-/// Which row of `_weir_ledger` is this destination's.
+/// Which row of `_weir_ledger` is this destination's, and which run asks.
 #[derive(Clone, Debug)]
 pub struct LedgerId {
     pub store: String,
@@ -51,6 +51,7 @@ pub struct LedgerId {
     pub pipeline: String,
     /// Two URLs can lead to one database, so connections are told apart by their first sink's number.
     pub connection: usize,
+    pub run: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,7 +84,13 @@ pub struct Notes {
 pub struct Destination {
     /// Their indexes in the plan.
     pub sinks: Vec<usize>,
-    connection: Option<Connection>,
+    kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Kind {
+    Database(Connection),
+    Files,
 }
 
 impl Destination {
@@ -91,25 +98,34 @@ impl Destination {
     pub fn all(plan: &Plan) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::new();
         for (index, sink) in plan.sinks.iter().enumerate() {
-            let connection = as_sql(sink).map(|sql| sql.connection.clone());
-            match all.iter_mut().find(|known| known.connection == connection) {
+            let kind = match &sink.target {
+                Target::Sql(sql) => Kind::Database(sql.connection.clone()),
+                Target::File(_) => Kind::Files,
+            };
+            match all.iter_mut().find(|known| known.kind == kind) {
                 Some(known) => known.sinks.push(index),
-                None => all.push(Self { sinks: vec![index], connection }),
+                None => all.push(Self { sinks: vec![index], kind }),
             }
         }
         all
     }
 
-    /// Whether it takes all of a run's rows in one step, at the end. Such a destination keeps no ledger.
+    /// Whether it takes all of a run's rows in one step, at the end.
     pub fn is_held_back(&self) -> bool {
-        self.connection.is_none()
+        self.kind == Kind::Files
+    }
+
+    pub fn has_ledger(&self) -> bool {
+        matches!(self.kind, Kind::Database(_))
     }
 
     pub async fn open(&self, plan: &Plan, ledger: LedgerId) -> Result<Box<dyn Sink>> {
         let (sinks, zone) = (self.sinks.iter().map(|index| &plan.sinks[*index]), &plan.context.zone);
-        match &self.connection {
-            Some(connection) => sql::open(connection, sinks.filter_map(as_sql).cloned().collect(), ledger, zone).await,
-            None => Ok(Box::new(FileSink::open(sinks.filter_map(as_file), zone)?)),
+        match &self.kind {
+            Kind::Database(connection) => {
+                sql::open(connection, sinks.filter_map(as_sql).cloned().collect(), ledger, zone).await
+            }
+            Kind::Files => Ok(Box::new(FileSink::open(sinks.filter_map(as_file), zone)?)),
         }
     }
 }

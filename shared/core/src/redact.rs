@@ -7,6 +7,9 @@ use percent_encoding::utf8_percent_encode;
 use crate::Error;
 use crate::expr::URL_VALUE;
 
+/// Fewer bytes than these turn up in ordinary words by chance.
+const TELLING_BYTES: usize = 4;
+
 /// Text that cannot be printed by accident.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
@@ -41,20 +44,37 @@ impl Redactor {
         }
         let in_json = crate::json::string(secret);
         let in_json = &in_json[1..in_json.len() - 1];
+        let in_ascii = |unit: u16| if unit < 0x80 { char::from(unit as u8).into() } else { format!("\\u{unit:04x}") };
         let spellings = [
             secret.to_owned(),
             in_json.to_owned(),
             in_json.replace('/', "\\/"),
+            in_json.encode_utf16().map(in_ascii).collect(),
             utf8_percent_encode(secret, URL_VALUE).to_string(),
             url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
         ];
-        let marked = |(index, spelling)| (format!("\u{1}{name}:{index}\u{1}"), Secret(spelling));
-        self.spellings.extend(spellings.into_iter().enumerate().map(marked));
+        // A name may be given twice, and a mark must stand for one spelling.
+        let start = format!("\u{1}{name}:");
+        let taken = self.spellings.iter().filter(|(mark, _)| mark.starts_with(&start)).count();
+        let marked = |(index, spelling)| (format!("{start}{index}\u{1}"), Secret(spelling));
+        self.spellings.extend((taken..).zip(spellings).map(marked));
         self.spellings.sort_by_key(|(_, spelling)| std::cmp::Reverse(spelling.0.len()));
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.spellings.iter().fold(text.into(), |text, (_, spelling)| text.replace(&spelling.0, "***"))
+        let text = self.spellings.iter().fold(text.to_owned(), |text, (_, spelling)| starred(&text, &spelling.0));
+        text.split_inclusive('…').map(|part| self.redact_cut_off(part)).collect()
+    }
+
+    /// A long value is quoted only up to an ellipsis, which can fall inside a secret.
+    fn redact_cut_off(&self, part: &str) -> String {
+        let Some(before) = part.strip_suffix('…') else { return part.into() };
+        let starts_a_secret = |at: &usize| {
+            before.len() - at >= TELLING_BYTES
+                && self.spellings.iter().any(|(_, spelling)| spelling.0.starts_with(&before[*at..]))
+        };
+        let start = before.char_indices().map(|(at, _)| at).find(starts_a_secret);
+        start.map_or_else(|| part.into(), |at| format!("{}***…", &before[..at]))
     }
 
     pub fn redact_error(&self, error: Error) -> Error {
@@ -76,6 +96,15 @@ impl Redactor {
     pub fn reveal(&self, text: &str) -> String {
         self.spellings.iter().fold(text.into(), |text, (mark, spelling)| text.replace(mark, &spelling.0))
     }
+}
+
+fn starred(text: &str, secret: &str) -> String {
+    if secret.len() >= TELLING_BYTES || !secret.chars().all(char::is_alphanumeric) {
+        return text.replace(secret, "***");
+    }
+    let is_gap = |c: char| !c.is_alphanumeric();
+    let star = |word: &str| word.replacen(secret, "***", usize::from(word.trim_end_matches(is_gap) == secret));
+    text.split_inclusive(is_gap).map(star).collect()
 }
 
 /// Stars over the passwords and tokens written out in a pipeline file. Every byte keeps its offset.
@@ -120,6 +149,20 @@ mod tests {
         assert_eq!(redactor.redact(echoed), "***, ***, ?k=***, ?k=***");
         assert!(!redactor.conceal(echoed).contains("b"));
         assert_eq!(redactor.reveal(&redactor.conceal(echoed)), echoed);
+    }
+
+    #[test]
+    fn a_secret_is_found_in_ascii_json_and_where_a_quotation_cuts_it_off() {
+        let mut redactor = Redactor::default();
+        redactor.add("key", "pässword😀");
+        assert_eq!(redactor.redact(r"p\u00e4ssword\ud83d\ude00, 'a pässwo… or up…"), "***, 'a ***… or up…");
+    }
+
+    #[test]
+    fn a_short_secret_does_not_garble_other_words() {
+        let mut redactor = Redactor::default();
+        redactor.add("key", "t");
+        assert_eq!(redactor.redact("the token t, ?k=t"), "the token ***, ?k=***");
     }
 
     #[test]

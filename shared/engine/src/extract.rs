@@ -35,7 +35,8 @@ impl Pace {
         match self {
             Self::Rounds { segment_bytes, .. } => bytes >= segment_bytes || age > Duration::from_secs(30),
             Self::Overlapped { segment_bytes } => {
-                bytes >= segment_bytes >> 3_u64.saturating_sub(index) || age > Duration::from_secs(2)
+                let fraction = [8, 4, 2].get(index as usize).unwrap_or(&1);
+                bytes >= segment_bytes / fraction || age > Duration::from_secs(2)
             }
         }
     }

@@ -62,7 +62,7 @@ impl Engine {
             },
         };
         let mut closed = Vec::new();
-        for destination in Destination::all(&job.plan).iter().filter(|destination| !destination.is_held_back()) {
+        for destination in Destination::all(&job.plan).iter().filter(|destination| destination.has_ledger()) {
             closed.push(close(&job, destination).await.map_err(|error| job.presentable(error)));
         }
         closed
@@ -109,7 +109,7 @@ fn conclude<'a>(run: &mut Run, ending: &Ending, closed: impl Iterator<Item = &'a
         (_, Ending::Caught(error)) => (Status::Failed, Some(error.clone())),
         (_, Ending::Reached) => (Status::Failed, Some(Error::retry("the run was ended before its work was done"))),
     };
-    let report = &mut run.report;
+    let (is_stage_error, report) = (next(run) != Stage::Finish, &mut run.report);
     for ledger in closed {
         match ledger {
             Ok(sinks) => {
@@ -127,7 +127,9 @@ fn conclude<'a>(run: &mut Run, ending: &Ending, closed: impl Iterator<Item = &'a
         }
     }
     report.status = status;
-    report.can_continue = error.as_ref().is_some_and(|error| error.class == Class::Retry);
+    // A stage that fails for a wrong password, say, is no fault of the rows, and a new run would repeat those written.
+    let is_worth_mending = is_stage_error && report.sinks.iter().any(|sink| sink.counts.written > 0);
+    report.can_continue = error.as_ref().is_some_and(|error| error.class == Class::Retry || is_worth_mending);
     report.error = error.map(|error| excerpt(&error.message, limits::MESSAGE_CHARS).into());
     if !report.can_continue {
         let rounded =

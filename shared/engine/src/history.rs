@@ -1,7 +1,7 @@
 //! Reads runs and leases out of the Store.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use weir_core::space::Space;
 use weir_core::{Error, Result};
 
@@ -55,8 +55,13 @@ impl Engine {
 
     /// Up to `limit` reports of a space, newest first, from before the run `before`.
     pub async fn reports(&self, space: &Space, before: Option<&str>, limit: usize) -> Result<Vec<Report>> {
+        /// History outlives the engine's working state, so it must not depend on that.
+        #[derive(Deserialize)]
+        struct Listed {
+            report: Report,
+        }
         let items = self.store.list(&keys::runs(space), Order::Descending, before, limit).await?;
-        items.iter().map(|item| Ok(format::decode::<Run>(item.body.as_bytes())?.report)).collect()
+        items.iter().map(|item| Ok(format::decode::<Listed>(item.body.as_bytes())?.report)).collect()
     }
 
     /// Tells this store's rows in a ledger from those of another store that writes to the same database.

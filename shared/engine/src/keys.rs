@@ -41,12 +41,17 @@ pub fn definition(ticket: &Ticket) -> String {
 
 /// A key that no other attempt at the same work will choose.
 pub fn fresh_blob(ticket: &Ticket, kind: &str) -> String {
-    format!("{}/{:016x}.{kind}", staged(ticket), fastrand::u64(..))
+    format!("{}/{:016x}.{kind}", staged(ticket), random())
+}
+
+/// From the system: a generator seeded by the clock could start alike in two functions that have just booted.
+fn random() -> u64 {
+    getrandom::u64().expect("the system has random numbers")
 }
 
 /// A ULID, so that ids sort by the time at which they were made.
 pub fn new_id(now: Timestamp) -> String {
     const DIGITS: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
-    let bits = (now.as_millisecond() as u128) << 80 | fastrand::u128(..1 << 80);
+    let bits = (now.as_millisecond() as u128) << 80 | u128::from(random()) << 16 | u128::from(random() as u16);
     (0..26).rev().map(|place| char::from(DIGITS[(bits >> (place * 5)) as usize % 32])).collect()
 }

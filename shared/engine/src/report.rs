@@ -11,7 +11,7 @@ pub struct Report {
     pub status: Status,
     /// What failed, where, and what to do.
     pub error: Option<String>,
-    /// The run was cut short by a service that was down, and the same start continues it.
+    /// The run was cut short by something other than its rows, and the same start continues it.
     pub can_continue: bool,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,

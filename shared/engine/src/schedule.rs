@@ -54,9 +54,11 @@ impl Engine {
             }
             let ticket = Ticket::of(space, &run.value);
             lease.value.run = ticket.run.clone();
+            let mut abandoned = last.filter(|last| last.value.is_unfinished());
+            let surprise = abandoned.as_ref().filter(|last| !start.fresh && last.value.report.read > 0);
+            run.value.report.warnings.extend(surprise.map(|last| not_continued(&last.value)));
             let mut writes =
                 vec![run.put(keys::run(space, &ticket.run)), lease.put(keys::pipeline(space, &pipeline.name))];
-            let mut abandoned = last.filter(|last| last.value.is_unfinished());
             if let Some(abandoned) = &mut abandoned {
                 abandoned.value.abandon(&run.value);
                 writes.push(abandoned.put(keys::run(space, &abandoned.value.report.run)));
@@ -98,7 +100,8 @@ impl Engine {
         }
     }
 
-    /// A pipeline's epochs rise from run to run, so the ledger can tell a straggler of any earlier one.
+    /// A pipeline's epochs rise from run to run, so the ledger can tell a straggler of any earlier one. They keep up
+    /// with the clock, so that a store restored from a backup is not taken for one.
     pub(crate) fn new_run(
         &self,
         start: &Start,
@@ -108,12 +111,7 @@ impl Engine {
         if format::encode(&start.params).len() > limits::PARAMS_BYTES {
             return Err(Error::fail(format!("the parameters are larger than {} KB", limits::PARAMS_BYTES / 1024)));
         }
-        let (definition, now) = (&start.pipeline.definition, self.now());
-        let same = (
-            &definition.text,
-            &definition.overrides,
-            definition.folder.as_ref().map(|folder| folder.to_string_lossy()),
-        );
+        let (same, now) = (start.pipeline.fingerprint(), self.now());
         let digest =
             Sha256::digest(format::encode(&(same, &start.params, host::environment(&*self.host, &start.pipeline))));
         Ok(Run {
@@ -123,7 +121,7 @@ impl Engine {
                 started_at: now,
                 ..Report::default()
             },
-            epoch: last.map_or(1, |last| last.epoch + 1),
+            epoch: last.map_or(1, |last| last.epoch + 1).max(now.as_millisecond() as u64),
             claimed_at: now,
             digest: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
             params: start.params.clone(),
@@ -141,6 +139,14 @@ impl Engine {
 
 fn already_running(run: &Run) -> Error {
     Error::fail(format!("the pipeline `{}` is already running, as {}", run.report.pipeline, run.report.run))
+}
+
+fn not_continued(run: &Run) -> String {
+    format!(
+        "the run {} was cut short, and is not continued: it is too old, or its file, parameters or environment differ; \
+         an `insert` sink gets the rows that it wrote again",
+        run.report.run
+    )
 }
 
 fn source_changed(run: &Run) -> Error {

@@ -49,11 +49,18 @@ pub(crate) fn transform(plan: &Plan, mut segment: Segment) -> Segment {
         plan.sinks.iter().map(output).collect()
     });
     match outputs {
-        Ok(outputs) => Segment { outputs, ..segment },
-        Err(mistakes) => {
-            Segment { failure: Some(Error::fail(format!("the steps do not fit the rows:\n{mistakes}"))), ..segment }
-        }
+        Ok(outputs) => segment.outputs = outputs,
+        Err(mistakes) => segment.failure = Some(plan.redactor.redact_error(misfit(plan, &mistakes))),
     }
+    let at_sinks = segment.outputs.iter_mut().flat_map(|output| &mut output.rejects);
+    segment.rejects.iter_mut().chain(at_sinks).for_each(|reject| reject.reason = plan.redactor.redact(&reject.reason));
+    segment
+}
+
+fn misfit(plan: &Plan, mistakes: &Mistakes) -> Error {
+    let advice =
+        if plan.source.fields.is_none() { " (`fields` can give a column and its type beforehand)" } else { "" };
+    Error::fail(format!("the steps do not fit the rows read so far{advice}:\n{mistakes}"))
 }
 
 /// Checks `steps` against these rows' columns, and applies them.

@@ -24,7 +24,8 @@ def test_a_long_run_takes_several_rounds_and_executions(orders):
     run_id = run.succeeded()["run"]
     names = [execution.description["name"] for execution in run.executions]
     assert len(names) > 1
-    assert names == [f"{run_id}-{epoch}" for epoch in range(1, len(names) + 1)]
+    first = int(names[0].rpartition("-")[2])
+    assert names == [f"{run_id}-{epoch}" for epoch in range(first, first + len(names))]
     for execution in run.executions:
         assert execution.description["status"] == "SUCCEEDED"
         assert execution.function_errors() == []

@@ -58,6 +58,8 @@ enum State {
     Quoted,
     /// After a quote inside quotes: either the end, or the first of two.
     Closed,
+    /// In spaces after the end.
+    Padded,
 }
 
 impl<R: BufRead> CsvReader<R> {
@@ -103,9 +105,9 @@ impl<R: BufRead> CsvReader<R> {
                         is_whole = byte != self.delimiter;
                         State::Start
                     }
-                    (State::Closed, b' ') => state,
+                    (State::Closed | State::Padded, b' ') => State::Padded,
                     _ => {
-                        row.has_stray_quote |= state == State::Closed;
+                        row.has_stray_quote |= matches!(state, State::Closed | State::Padded);
                         rows.text.push(byte);
                         State::Bare
                     }

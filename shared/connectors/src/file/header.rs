@@ -17,6 +17,8 @@ pub struct Header {
     pub rows: usize,
     /// One for each cell, up to the last that is not empty.
     pub names: Vec<String>,
+    /// Those above it that `skip_rows` does not cover and that, unlike a title, have several cells.
+    pub rows_passed_over: usize,
 }
 
 /// The first rows as one delimiter splits them. Cells are trimmed, and empty ones at a row's end are left off.
@@ -42,7 +44,8 @@ impl Header {
         });
         let (_, row, sample) = judged.max_by_key(|(score, ..)| *score).expect("there is a delimiter");
         let names = sample.rows.get(row).cloned().unwrap_or_default();
-        Self { delimiter: sample.delimiter, rows: sample.skipped + row + 1, names }
+        let rows_passed_over = sample.rows.iter().take(row).filter(|cells| cells.len() > 1).count();
+        Self { delimiter: sample.delimiter, rows: sample.skipped + row + 1, names, rows_passed_over }
     }
 
     /// The names of all columns, for a source without `fields`.

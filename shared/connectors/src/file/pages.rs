@@ -24,6 +24,8 @@ pub enum Pages {
         width: usize,
         /// The cell of each column.
         picks: Vec<usize>,
+        /// As in [`Header`].
+        rows_passed_over: usize,
     },
     JsonLines {
         reader: LineReader<Input>,
@@ -59,7 +61,7 @@ impl Pages {
                 (0..decoder.names().count()).collect()
             }
         };
-        Ok(Self::Csv { reader, width: header.names.len(), picks })
+        Ok(Self::Csv { reader, width: header.names.len(), picks, rows_passed_over: header.rows_passed_over })
     }
 
     pub fn is_at_end(&mut self) -> Result<bool> {
@@ -78,7 +80,7 @@ impl Pages {
         take: impl FnOnce(&mut Decoder, Cells<'_>) -> Result<T>,
     ) -> Result<(T, Vec<u64>)> {
         match self {
-            Self::Csv { reader, width, picks } => {
+            Self::Csv { reader, width, picks, .. } => {
                 let mut page = CsvRows::default();
                 while page.rows.len() < most && page.text.len() < PAGE_BYTES && reader.read(&mut page)? {
                     page.drop_if_blank(*width);

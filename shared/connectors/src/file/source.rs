@@ -21,18 +21,19 @@ const PAGE_ROWS: usize = 2000;
 pub struct FileSource {
     label: String,
     handle: Arc<fs::File>,
-    bytes: u64,
+    /// As it was when it was opened.
+    about: fs::Metadata,
     fields: Option<Vec<Selection>>,
     page_rows: usize,
     decoder: Decoder,
     pages: Pages,
-    pages_read: u64,
+    rows_read: u64,
     is_done: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Checkpoint {
-    pages_read: u64,
+    rows_read: u64,
     shape: Shape,
 }
 
@@ -42,9 +43,9 @@ impl FileSource {
     }
 
     async fn start(file: &File, plan: &Plan, saved: Option<Checkpoint>) -> Result<Self> {
-        let (handle, bytes) = open_file(file)?;
+        let (handle, about) = open_file(file)?;
         let (fields, page_rows) = (plan.source.fields.clone(), plan.chunk_size * (PAGE_ROWS / plan.chunk_size).max(1));
-        let (pages_read, shape) = saved.map(|saved| (saved.pages_read, saved.shape)).unzip();
+        let (rows_read, shape) = saved.map(|saved| (saved.rows_read, saved.shape)).unzip();
         let is_typed =
             shape.is_some() || fields.as_ref().is_some_and(|fields| fields.iter().all(|field| field.ty.is_some()));
         let mut decoder = Decoder::new(fields.as_deref(), shape, &plan.context.zone);
@@ -59,20 +60,21 @@ impl FileSource {
             }
             pages = from_the_top(&mut decoder)?;
         }
-        let pages_read = pages_read.unwrap_or(0);
-        for _ in 0..pages_read {
-            pages.next(page_rows, &mut decoder, |_, _| Ok(()))?;
+        let rows_read = rows_read.unwrap_or(0);
+        let mut to_skip = rows_read as usize;
+        while to_skip > 0 && !pages.is_at_end()? {
+            to_skip -= pages.next(page_rows.min(to_skip), &mut decoder, |_, cells| Ok(cells.rows()))?.0;
             tokio::task::yield_now().await;
         }
         Ok(Self {
             label: file.label.clone(),
             handle,
-            bytes,
+            about,
             fields,
             page_rows,
             decoder,
             pages,
-            pages_read,
+            rows_read,
             is_done: false,
         })
     }
@@ -81,12 +83,16 @@ impl FileSource {
         let ((batch, mut faults), lines) = self.pages.next(self.page_rows, &mut self.decoder, Decoder::decode)?;
         faults.iter_mut().for_each(|(row, fault)| *fault = format!("{}, line {}: {fault}", self.label, lines[*row]));
         self.is_done = self.pages.is_at_end()?;
-        self.pages_read += 1;
+        let now = self.handle.metadata().map_err(Error::fail)?;
+        if (now.len(), now.modified().ok()) != (self.about.len(), self.about.modified().ok()) {
+            return Err(Error::fail("the file changed while it was being read"));
+        }
+        self.rows_read += batch.len as u64;
         Ok(Page { batch, faults })
     }
 }
 
-fn open_file(file: &File) -> Result<(Arc<fs::File>, u64)> {
+fn open_file(file: &File) -> Result<(Arc<fs::File>, fs::Metadata)> {
     let path = file.path.clone().unwrap_or_default();
     let unreadable = |error| Error::fail(format!("cannot read {}: {error}", path.display()));
     // A pipe could be read neither twice, for its types, nor again after a crash.
@@ -94,7 +100,7 @@ fn open_file(file: &File) -> Result<(Arc<fs::File>, u64)> {
     if !about.is_file() {
         return Err(Error::fail("this is not a plain file"));
     }
-    Ok((fs::File::open(&path).map_err(unreadable)?.into(), about.len()))
+    Ok((fs::File::open(&path).map_err(unreadable)?.into(), about))
 }
 
 /// The file from its start, as UTF-8. A byte-order mark decides; other bytes pass as they are, to be checked.
@@ -130,15 +136,20 @@ impl Source for FileSource {
     }
 
     fn checkpoint(&self) -> String {
-        save(&Checkpoint { pages_read: self.pages_read, shape: self.decoder.shape().clone() })
+        save(&Checkpoint { rows_read: self.rows_read, shape: self.decoder.shape().clone() })
     }
 
-    /// A CSV header has every field, or the file was refused.
     fn warnings(&self) -> Vec<String> {
-        unseen_fields(self.fields.as_deref().filter(|_| matches!(self.pages, Pages::JsonLines { .. })), &self.decoder)
+        match self.pages {
+            Pages::JsonLines { .. } => unseen_fields(self.fields.as_deref(), &self.decoder),
+            Pages::Csv { rows_passed_over: ..2, .. } => Vec::new(),
+            Pages::Csv { rows_passed_over: rows, .. } => {
+                vec![format!("{}: {rows} rows of several cells are above the header, and were not read", self.label)]
+            }
+        }
     }
 
     fn share_read(&self) -> Option<f64> {
-        Some(self.handle.as_ref().stream_position().ok()? as f64 / self.bytes.max(1) as f64)
+        Some(self.handle.as_ref().stream_position().ok()? as f64 / self.about.len().max(1) as f64)
     }
 }

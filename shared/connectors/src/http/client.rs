@@ -72,11 +72,15 @@ impl Client {
     }
 
     /// A successful reply. Errors start with `place`.
-    pub async fn fetch(&self, request: &Request, place: &str) -> Result<Reply> {
+    pub async fn fetch(&self, request: &Request, place: &str, is_first: bool) -> Result<Reply> {
         let mut backoff = Backoff::new(self.retry);
         loop {
             let (error, asked) = match tokio::time::timeout(self.timeout, self.follow(request.clone())).await {
                 Ok(Ok(reply)) if reply.status.is_success() => return Ok(reply),
+                // The token has expired on the way. Asking again is no use, but with a new one the run can go on.
+                Ok(Ok(reply)) if reply.status == StatusCode::UNAUTHORIZED && !is_first => {
+                    return Err(Error::retry(self.refusal(&reply)).at(place));
+                }
                 Ok(Ok(reply)) => (self.refusal(&reply), asked_pause(&reply.headers, SystemTime::now())),
                 Ok(Err(error)) => (error, None),
                 Err(_) => {

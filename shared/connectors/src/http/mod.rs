@@ -67,7 +67,7 @@ impl Source for HttpSource {
             pages => format!("{}, page {}", request.label(), pages + 1),
         };
         let place = self.redactor.redact(&place);
-        let reply = self.client.fetch(&request, &place).await?;
+        let reply = self.client.fetch(&request, &place, self.paginator.pages() == 0).await?;
         let mut page = self.decode(&reply).map_err(|error| error.at(&place))?;
         page.faults.iter_mut().for_each(|(row, fault)| *fault = format!("{place}, record {}: {fault}", row + 1));
         Ok(page)
@@ -83,6 +83,6 @@ impl Source for HttpSource {
     }
 
     fn warnings(&self) -> Vec<String> {
-        unseen_fields(self.fields.as_deref(), &self.decoder)
+        self.paginator.doubt.clone().into_iter().chain(unseen_fields(self.fields.as_deref(), &self.decoder)).collect()
     }
 }

@@ -22,6 +22,9 @@ pub struct Paginator {
     next: Option<String>,
     /// Digests of the latest cursors or links.
     seen: VecDeque<u64>,
+    /// Why the last page may not have been the last.
+    #[serde(skip)]
+    pub doubt: Option<String>,
 }
 
 impl Paginator {
@@ -60,11 +63,21 @@ impl Paginator {
 
     /// Moves past a reply that held so many records. After an error it has not moved.
     pub fn advance(&mut self, http: &Http, reply: &Envelope<'_>, records: usize) -> Result<()> {
-        let (what, next) = match &http.paginate {
-            None => ("page", None),
-            Some(Paginate::Cursor { next, more, .. }) => ("cursor", next_cursor(reply, next, more.as_ref())?),
-            Some(Paginate::NextUrl(path)) => ("link", next_link(reply, path, http)?),
+        let (what, path, more, next) = match &http.paginate {
+            None => ("page", None, Some(false), None),
+            Some(Paginate::NextUrl(path)) => ("link", Some(path), None, next_link(reply, path, http)?),
+            Some(Paginate::Cursor { next, more, .. }) => {
+                let more = more.as_ref().map_or(Ok(None), |path| has_more(reply, path))?;
+                ("cursor", Some(next), more, pointer(reply, next).filter(|_| more != Some(false)))
+            }
         };
+        self.doubt = path.filter(|_| next.is_none()).and_then(|path| match more {
+            Some(true) => Some(format!("the last reply says that there is more, but has no {what} at `{path}`")),
+            None if self.pages == 0 && records > 0 && reply.get(path).is_none() => {
+                Some(format!("the reply has no `{path}`, so only one page was read"))
+            }
+            _ => None,
+        });
         // Some services end a listing with an empty page that points to itself.
         let next = next.filter(|next| records > 0 || self.next.as_ref() != Some(next));
         if let Some(next) = &next {
@@ -90,19 +103,22 @@ fn set_query(url: &mut Url, name: &str, value: &str) {
     url.query_pairs_mut().append_pair(name, value);
 }
 
-fn next_cursor(reply: &Envelope<'_>, next: &ReplyPath, more: Option<&ReplyPath>) -> Result<Option<String>> {
-    if let Some(more) = more.and_then(|path| reply.get(path)) {
-        let mut scratch = String::new();
-        let more = cast(Value::Json(&more), Type::Bool, &Zone::UTC, &mut scratch);
-        if let Value::Bool(false) = more.map_err(|fault| Error::fail(fault).at("the cursor's `more`"))? {
-            return Ok(None);
-        }
+/// The cursor or link at `path`, unless the reply says in one of the usual ways that there is none.
+fn pointer(reply: &Envelope<'_>, path: &ReplyPath) -> Option<String> {
+    reply.get(path).filter(|json| !matches!(json.as_str(), "null" | "false" | "\"\""))
+}
+
+fn has_more(reply: &Envelope<'_>, path: &ReplyPath) -> Result<Option<bool>> {
+    let Some(more) = reply.get(path) else { return Ok(None) };
+    match cast(Value::Json(&more), Type::Bool, &Zone::UTC, &mut String::new()) {
+        Ok(Value::Bool(more)) => Ok(Some(more)),
+        Ok(_) => Ok(None),
+        Err(fault) => Err(Error::fail(fault).at("the cursor's `more`")),
     }
-    Ok(reply.get(next).filter(|cursor| cursor != "\"\""))
 }
 
 fn next_link(reply: &Envelope<'_>, path: &ReplyPath, http: &Http) -> Result<Option<String>> {
-    let Some(link) = reply.get(path).filter(|link| link != "\"\"") else { return Ok(None) };
+    let Some(link) = pointer(reply, path) else { return Ok(None) };
     if !link.starts_with('"') {
         return Err(Error::fail(format!(
             "`next_url` must lead to text, but the reply has {} there",

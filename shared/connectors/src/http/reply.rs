@@ -89,7 +89,7 @@ impl<'a> Envelope<'a> {
         json::validate(&self.around).map(|_| true)
     }
 
-    /// The JSON at `path`, unless it is missing or null. A header is a string.
+    /// The JSON at `path`, unless it is missing. A header is a string.
     pub fn get(&self, path: &ReplyPath) -> Option<String> {
         let found = match path {
             ReplyPath::Header(name) => {
@@ -98,7 +98,7 @@ impl<'a> Envelope<'a> {
             ReplyPath::Body(path) if path.0.starts_with(&self.records.0) => path.get(self.body),
             ReplyPath::Body(path) => path.get(&self.around),
         };
-        found.filter(|json| *json != "null").map(str::to_owned)
+        found.map(str::to_owned)
     }
 }
 

@@ -9,6 +9,9 @@ use crate::{Ledger, LedgerId};
 /// One connection to one kind of database. Everything before `begin` runs outside a transaction.
 #[async_trait]
 pub trait Dialect: Send {
+    /// The name under which the table exists: exactly this one, else one in another letter case.
+    async fn locate(&mut self, table: &TableName) -> Result<TableName>;
+
     /// `None` if there is no such table.
     async fn describe(&mut self, table: &TableName) -> Result<Option<Table>>;
 
@@ -44,6 +47,8 @@ pub struct Table {
     pub primary_key: Vec<String>,
     /// weir created it, so weir may add and widen columns.
     pub is_ours: bool,
+    /// It is a view, or has rules or row security. Only `INSERT` honours those.
+    pub has_rules: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -68,8 +73,8 @@ pub enum Bound {
     Float32,
     /// Text without NUL, and of at most so many characters.
     Chars(Option<usize>),
-    /// A time with fewer than six decimals.
-    Decimals(u32),
+    /// A time or an interval that is kept to a multiple of so many microseconds.
+    Micros(i64),
     /// SQLite turns whatever looks like a number into an integer or a float.
     NumericAffinity,
 }
@@ -82,6 +87,9 @@ pub struct Insert {
     pub columns: Vec<TableColumn>,
     /// Indexes into `columns`.
     pub key: Vec<usize>,
+    /// As in [`Table`].
+    pub is_ours: bool,
+    pub has_rules: bool,
 }
 
 impl Insert {

@@ -20,7 +20,7 @@ pub fn fit(batch: &Batch, insert: &Insert, zone: &Zone, notes: &mut Notes) -> Re
             )));
         }
         let mut rounded = 0;
-        let (column, mut new) = convert(&batch.columns[index], from, to, target, zone, &mut rounded);
+        let (column, mut new) = convert(&batch.columns[index], (from, to), target, insert.is_ours, zone, &mut rounded);
         if insert.key.contains(&index) {
             for row in (!&column.present()).set_indices() {
                 new.entry(row).or_insert_with(|| "the key is NULL".into());
@@ -40,9 +40,9 @@ pub fn fit(batch: &Batch, insert: &Insert, zone: &Zone, notes: &mut Notes) -> Re
 
 fn convert(
     column: &Column,
-    from: Type,
-    to: Type,
+    (from, to): (Type, Type),
     target: &TableColumn,
+    is_ours: bool,
     zone: &Zone,
     rounded: &mut u64,
 ) -> (Column, Faults) {
@@ -58,9 +58,11 @@ fn convert(
         let is_rounded = is_rounded(before, after, from, zone);
         let fault = match after {
             Value::Int(_) if is_rounded => Some("has a fraction".into()),
+            Value::Date(_) if is_rounded && is_ours => Some("has a time of day".into()),
+            _ if is_ours && is_another_kind(before, to) => Some("would not be stored as it is written".into()),
             _ => out_of_bounds(after, target.bound, zone),
         };
-        *rounded += u64::from(fault.is_none() && (is_rounded || has_too_many_decimals(after, target.bound)));
+        *rounded += u64::from(fault.is_none() && (is_rounded || is_too_fine(after, target.bound)));
         fault.map_or(Ok(()), |why| Err(format!("{} {why}, and the column is {}", before.quoted(zone), target.declared)))
     })
 }
@@ -81,9 +83,27 @@ fn is_rounded(before: Value<'_>, after: Value<'_>, from: Type, zone: &Zone) -> b
     }
 }
 
-fn has_too_many_decimals(value: Value<'_>, bound: Bound) -> bool {
+/// In weir's own table, a column's type may come from nothing but an earlier run's values. A `007` after
+/// those shows that they were codes, and must not be taken for 7.
+fn is_another_kind(value: Value<'_>, column: Type) -> bool {
+    let is_code = |text: &str| {
+        matches!(text.trim().as_bytes(), [b'+', ..] | [b'0', b'0'..=b'9', ..]) || text.contains(['e', 'E'])
+    };
+    match (value, column) {
+        (Value::Int(number), Type::Bool) => !matches!(number, 0 | 1),
+        (Value::Text(_), Type::Json) => true,
+        (Value::Text(text), _) => column.is_number() && is_code(text),
+        (Value::Json(text), _) => column.is_number() && text.strip_prefix('"').is_some_and(is_code),
+        _ => false,
+    }
+}
+
+/// Whether the database will round it.
+fn is_too_fine(value: Value<'_>, bound: Bound) -> bool {
     match (value, bound) {
-        (Value::Time(micros) | Value::Timestamp(micros), Bound::Decimals(kept)) => micros % 10_i64.pow(6 - kept) != 0,
+        (Value::Time(micros) | Value::Timestamp(micros), Bound::Micros(step)) => micros % step != 0,
+        (Value::Interval(interval), Bound::Micros(step)) => interval.micros % step != 0,
+        (Value::Float(float), Bound::Float32) => (float as f32).to_string().parse() != Ok(float),
         _ => false,
     }
 }

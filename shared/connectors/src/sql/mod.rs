@@ -8,10 +8,11 @@ mod sqlite;
 mod table;
 
 use async_trait::async_trait;
-use dialect::{Dialect, Insert};
+use dialect::{Dialect, Insert, Table};
 use weir_core::plan::{Connection, SqlSink, TableName};
 use weir_core::rows::{Batch, Faults};
 use weir_core::value::Zone;
+use weir_core::wording::counted;
 use weir_core::{Error, Result};
 
 use crate::{Ledger, LedgerId, Notes, Sink};
@@ -19,11 +20,19 @@ use crate::{Ledger, LedgerId, Notes, Sink};
 const LEDGER: &str = "_weir_ledger";
 
 /// `sinks` is not empty, and all of them are on `connection`.
-pub async fn open(connection: &Connection, sinks: Vec<SqlSink>, id: LedgerId, zone: &Zone) -> Result<Box<dyn Sink>> {
-    let dialect: Box<dyn Dialect> = match connection {
+pub async fn open(
+    connection: &Connection,
+    mut sinks: Vec<SqlSink>,
+    id: LedgerId,
+    zone: &Zone,
+) -> Result<Box<dyn Sink>> {
+    let mut dialect: Box<dyn Dialect> = match connection {
         Connection::Postgres(url) => Box::new(postgres::Postgres::connect(url, zone).await?),
         Connection::Sqlite(path) => Box::new(sqlite::Sqlite::open(path, zone).await?),
     };
+    for sink in &mut sinks {
+        sink.table = dialect.locate(&sink.table).await?;
+    }
     // Whoever may write the sink's table most likely may create tables in its schema too.
     let ledger = TableName { schema: sinks[0].table.schema.clone(), name: LEDGER.into() };
     let outputs = sinks.into_iter().map(|sink| Output { sink, table: None, insert: None }).collect();
@@ -42,23 +51,50 @@ struct Database {
 struct Output {
     sink: SqlSink,
     /// As it was last seen.
-    table: Option<dialect::Table>,
+    table: Option<Table>,
     /// For the batch that was last prepared.
     insert: Option<Insert>,
+}
+
+impl Database {
+    async fn fit(&mut self, output: usize, batch: &Batch, notes: &mut Notes) -> Result<(Batch, Faults)> {
+        match (batch.fields.is_empty(), batch.len) {
+            (true, 0) => return Ok((batch.clone(), Faults::new())),
+            (true, _) => return Err(Error::fail("the rows have no columns; name some in `fields`")),
+            _ => table::check_names(&batch.fields)?,
+        }
+        let found = match self.outputs[output].table.take() {
+            Some(table) => table,
+            None => self.find_or_create(output, batch, notes).await?,
+        };
+        let Output { sink, table, insert } = &mut self.outputs[output];
+        let planned = table::make_room(&mut *self.dialect, sink, table.insert(found), batch, notes).await?;
+        fit::fit(batch, insert.insert(planned), &self.zone, notes)
+    }
+
+    async fn find_or_create(&mut self, output: usize, batch: &Batch, notes: &mut Notes) -> Result<Table> {
+        let sink = self.outputs[output].sink.clone();
+        if let Some(table) = self.dialect.describe(&sink.table).await? {
+            return Ok(table);
+        }
+        let ledger = self.begin().await?;
+        self.undo().await?;
+        match ledger.counts.get(output).filter(|counts| ledger.run == self.id.run && counts.written > 0) {
+            None => table::create(&mut *self.dialect, &sink, batch, notes).await,
+            // Unless a twin has made it meanwhile, a new table would lack those rows.
+            Some(counts) => self.dialect.describe(&sink.table).await?.ok_or_else(|| {
+                let rows = counted(counts.written, "row");
+                Error::fail(format!("it is gone, with {rows} that this run wrote; `--fresh` starts a new run"))
+            }),
+        }
+    }
 }
 
 #[async_trait]
 impl Sink for Database {
     async fn prepare(&mut self, output: usize, batch: &Batch, notes: &mut Notes) -> Result<(Batch, Faults)> {
-        let Output { sink, table, insert } = &mut self.outputs[output];
-        let at_table = |error: Error| error.at(format_args!("table {}", sink.table));
-        match (batch.fields.is_empty(), batch.len) {
-            (true, 0) => return Ok((batch.clone(), Faults::new())),
-            (true, _) => return Err(at_table(Error::fail("the rows have no columns"))),
-            _ => {}
-        }
-        let planned = table::make_room(&mut *self.dialect, sink, table, batch, notes).await.map_err(at_table)?;
-        fit::fit(batch, insert.insert(planned), &self.zone, notes).map_err(at_table)
+        let fitted = self.fit(output, batch, notes).await;
+        fitted.map_err(|error| error.at(format_args!("table {}", self.outputs[output].sink.table)))
     }
 
     async fn begin(&mut self) -> Result<Ledger> {

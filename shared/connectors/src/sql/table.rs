@@ -12,47 +12,50 @@ use crate::Notes;
 /// Every integer up to this is a Float too.
 const EXACT_IN_FLOAT: u64 = 1 << f64::MANTISSA_DIGITS;
 
-/// `known` is the table as it was last seen, so that a batch which fits costs no query.
+pub fn check_names(fields: &[Field]) -> Result<()> {
+    match fields.iter().map(|field| &field.name).find(|name| name.is_empty() || name.contains('\0')) {
+        Some(name) => Err(Error::fail(format!("no column can be named {name:?}; rename it with `fields` or `select`"))),
+        None => Ok(()),
+    }
+}
+
+/// `table` is as it was last seen, so that a batch which fits costs no query.
 pub async fn make_room(
     dialect: &mut dyn Dialect,
     sink: &SqlSink,
-    known: &mut Option<Table>,
+    table: &mut Table,
     batch: &Batch,
     notes: &mut Notes,
 ) -> Result<Insert> {
-    if let Some(name) = batch.fields.iter().map(|field| &field.name).find(|name| name.contains('\0')) {
-        return Err(Error::fail(format!(
-            "the column name {name:?} has a NUL in it; rename it with `fields` or `select`"
-        )));
+    if !changes(table, batch).is_empty() {
+        *table = describe(dialect, sink).await?;
     }
-    let fits = |table: &Table| changes(table, batch).is_empty();
-    let mut table = match known.take().filter(fits) {
-        Some(table) => table,
-        None => find_or_create(dialect, sink, batch, notes).await?,
-    };
-    if (table.is_ours || sink.evolve) && !fits(&table) {
-        for change in changes(&table, batch) {
-            notes.changes.push(apply(dialect, sink, change).await?);
+    if (table.is_ours || sink.evolve) && !changes(table, batch).is_empty() {
+        let mut failed = Ok(());
+        for change in changes(table, batch) {
+            failed = failed.and(apply(dialect, sink, change).await.map(|note| notes.changes.push(note)));
         }
-        table = describe(dialect, sink).await?;
+        *table = describe(dialect, sink).await?;
+        // A change that someone else has just made is refused, and is as good as made.
+        failed.or_else(|error| if changes(table, batch).is_empty() { Ok(()) } else { Err(error) })?;
     }
-    plan_insert(sink, known.insert(table), &batch.fields)
+    plan_insert(sink, table, &batch.fields)
 }
 
 async fn describe(dialect: &mut dyn Dialect, sink: &SqlSink) -> Result<Table> {
     dialect.describe(&sink.table).await?.ok_or_else(|| Error::fail("it was dropped during the run"))
 }
 
-async fn find_or_create(dialect: &mut dyn Dialect, sink: &SqlSink, batch: &Batch, notes: &mut Notes) -> Result<Table> {
-    if let Some(table) = dialect.describe(&sink.table).await? {
-        return Ok(table);
-    }
+pub async fn create(dialect: &mut dyn Dialect, sink: &SqlSink, batch: &Batch, notes: &mut Notes) -> Result<Table> {
     if sink.mode == Mode::Upsert && sink.key.is_empty() {
         return Err(Error::fail("it does not exist yet, so an upsert needs `key` to create it"));
     }
     let names: Vec<_> = batch.fields.iter().map(|field| field.name.as_str()).collect();
     let key: Vec<_> = key_indexes(&sink.key, &names)?.into_iter().map(|index| names[index].to_owned()).collect();
-    dialect.create(&sink.table, &batch.fields, &key).await?;
+    if let Err(error) = dialect.create(&sink.table, &batch.fields, &key).await {
+        // A twin or another pipeline may have been first.
+        return dialect.describe(&sink.table).await?.ok_or(error);
+    }
     notes.changes.push(format!("created the table {}", sink.table));
     describe(dialect, sink).await
 }
@@ -123,11 +126,16 @@ async fn apply(dialect: &mut dyn Dialect, sink: &SqlSink, change: Change<'_>) ->
             dialect.add_column(table, field).await?;
             Ok(format!("added the column `{}` to {table}", field.name))
         }
-        Change::Widen(column, mut to) => {
-            let is_wide = format!("{} NOT BETWEEN -{EXACT_IN_FLOAT} AND {EXACT_IN_FLOAT}", quote(&column.name));
-            if (column.ty, to) == (Some(Type::Int), Type::Float) && dialect.any_row(table, &is_wide).await? {
-                to = Type::NUMERIC;
-            }
+        Change::Widen(column, wanted) => {
+            let mut has =
+                async |condition: &str| dialect.any_row(table, &format!("{} {condition}", quote(&column.name))).await;
+            let is_wide = format!("NOT BETWEEN -{EXACT_IN_FLOAT} AND {EXACT_IN_FLOAT}");
+            // The values that are there already must not change.
+            let to = match (column.ty, wanted) {
+                (Some(Type::Int), Type::Float) if has(&is_wide).await? => Type::NUMERIC,
+                (Some(Type::Null), _) if has("IS NOT NULL").await? => Type::Text,
+                _ => wanted,
+            };
             dialect.widen(table, column, to).await?;
             Ok(format!("widened the column `{}` of {table} to {to}", column.name))
         }
@@ -156,5 +164,12 @@ fn plan_insert(sink: &SqlSink, table: &Table, fields: &[Field]) -> Result<Insert
         ([], Mode::Insert) => table.primary_key.iter().filter_map(|name| find(names.iter().copied(), name)).collect(),
         (key, _) => key_indexes(key, &names)?,
     };
-    Ok(Insert { table: sink.table.clone(), mode: sink.mode, columns, key })
+    Ok(Insert {
+        table: sink.table.clone(),
+        mode: sink.mode,
+        columns,
+        key,
+        is_ours: table.is_ours,
+        has_rules: table.has_rules,
+    })
 }

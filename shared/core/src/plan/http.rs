@@ -1,5 +1,6 @@
 //! The settings of an `http` source.
 
+use std::fmt::{self, Display};
 use std::time::Duration;
 
 use url::Url;
@@ -49,6 +50,15 @@ pub enum CursorParam {
 pub enum ReplyPath {
     Body(Path),
     Header(String),
+}
+
+impl Display for ReplyPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Body(path) => path.fmt(f),
+            Self::Header(name) => write!(f, "reply.headers.{name}"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -112,7 +112,12 @@ impl Pipeline {
         reader.finish(plan)
     }
 
-    /// As [`Self::plan`], but with no sinks, so nothing that only they need has to be set.
+    /// The same for two definitions that differ only in comments and layout.
+    pub fn fingerprint(&self) -> String {
+        format!("{} {}", self.definition.folder.clone().unwrap_or_default().display(), self.root.flattened())
+    }
+
+    /// The same, but with no sinks, so nothing that only they need has to be set.
     pub fn without_sinks(mut self) -> Self {
         self.root.remove("sinks");
         self

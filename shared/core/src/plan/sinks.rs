@@ -56,13 +56,23 @@ pub(super) fn read(reader: &mut Reader<'_>, list: Option<&Node>, schema: &Schema
     let mut sinks: Vec<Sink> = Vec::new();
     for (index, node) in list.map_or(&[][..], Node::items).iter().enumerate() {
         let Some(sink) = read_one(reader, node, index + 1, schema.clone()) else { continue };
-        let same_file = |other: &Sink| matches!((&sink.target, &other.target), (Target::File(a), Target::File(b)) if a.path == b.path);
-        if sinks.iter().any(same_file) {
+        if sinks.iter().any(|other| overwrites(&sink.target, &other.target) || overwrites(&other.target, &sink.target))
+        {
             reader.wrong::<()>(node, "an earlier sink writes the same file");
         }
         sinks.push(sink);
     }
     sinks
+}
+
+fn overwrites(one: &Target, other: &Target) -> bool {
+    match (one, other) {
+        (Target::File(one), Target::File(other)) => one.path == other.path,
+        (Target::File(File { path: Some(path), .. }), Target::Sql(sql)) => {
+            sql.connection == Connection::Sqlite(path.clone())
+        }
+        _ => false,
+    }
 }
 
 fn read_one(reader: &mut Reader<'_>, node: &Node, number: usize, mut schema: Schema) -> Option<Sink> {

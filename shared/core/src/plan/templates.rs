@@ -7,7 +7,7 @@ use percent_encoding::utf8_percent_encode;
 
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
-use crate::expr::{Constant, Expr, Piece, Schema, Template, URL_VALUE};
+use crate::expr::{Constant, Expr, Namespace, Piece, Schema, Template, URL_VALUE};
 use crate::json::{self, Tree};
 use crate::mistake::Mistake;
 use crate::value::Value;
@@ -29,7 +29,15 @@ impl Reader<'_> {
         if self.lacks_values {
             return None;
         }
-        program.constant(&self.context.zone).map_or_else(|fault| self.mistake(Mistake::new(&expr.span, fault)), Some)
+        let constant = program.constant(&self.context.zone);
+        let constant = constant.map_or_else(|fault| self.mistake(Mistake::new(&expr.span, fault)), Some)?;
+        // Text that is made from a secret is one too.
+        if let Value::Text(text) = constant.value()
+            && expr.globals().iter().any(|(namespace, _)| *namespace == Namespace::Secrets)
+        {
+            self.redactor.add("template", text);
+        }
+        Some(constant)
     }
 
     /// Joins the pieces, and gives the places of the values that are not at the very start.

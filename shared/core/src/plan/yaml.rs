@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use granit_parser::{Event, Parser, ScalarKind, ScanError};
 
 use super::{Definition, requote};
+use crate::json;
 use crate::limits::{MB, NESTING_DEPTH, PIPELINE_BYTES};
 use crate::mistake::{Document, Mistake, Mistakes, Span};
 
@@ -60,6 +61,18 @@ impl Node {
     /// Where to point when the node as a whole is at fault.
     pub fn head(&self) -> Span {
         self.entries().first().map_or(&self.span, |entry| &entry.key_span).clone()
+    }
+
+    /// What it says, without where.
+    pub fn flattened(&self) -> String {
+        match &self.kind {
+            Kind::Scalar(text, style) => format!("{}{}", u8::from(*style == ScalarKind::Plain), json::string(text)),
+            Kind::List(items) => format!("[{}]", items.iter().map(Self::flattened).collect::<String>()),
+            Kind::Map(entries) => {
+                let pairs = entries.iter().map(|entry| json::string(&entry.key) + &entry.value.flattened());
+                format!("{{{}}}", pairs.collect::<String>())
+            }
+        }
     }
 
     /// Its size with aliases expanded, and its depth.

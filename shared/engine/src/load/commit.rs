@@ -60,7 +60,7 @@ impl Committer<'_> {
         if done < self.segment.start {
             return Err(Error::fail(format!(
                 "the database has lost rows that this run wrote: its ledger is at row {done}, and the run at row {}; \
-                 was it restored, or replaced by another?",
+                 was it restored, or is it another one? `--fresh` starts a new run",
                 self.segment.start
             )));
         }

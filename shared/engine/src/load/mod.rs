@@ -48,6 +48,7 @@ impl Job {
             space: self.ticket.space.to_string(),
             pipeline: self.run().report.pipeline,
             connection: destination.sinks[0] + 1,
+            run: self.ticket.run.clone(),
         };
         destination.open(&self.plan, id).await
     }

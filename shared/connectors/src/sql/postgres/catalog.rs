@@ -5,6 +5,7 @@ use tokio_postgres::{Client, Row};
 use weir_core::Result;
 use weir_core::limits::NUMERIC_DIGITS;
 use weir_core::plan::TableName;
+use weir_core::value::calendar::{HOUR, MINUTE, SECOND};
 use weir_core::value::{Digits, Type};
 
 use super::{classify, qualified};
@@ -26,9 +27,23 @@ const COLUMNS: &str = "
         FROM typed JOIN pg_type ON pg_type.oid = type AND typtype = 'd')
     SELECT attname::text, declared, format('%I.%I', nspname, typname), modifier,
         coalesce(col_description(attrelid, attnum), ''), coalesce(obj_description(attrelid, 'pg_class'), ''),
-        EXISTS (SELECT FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p' AND attnum = ANY (conkey))
+        EXISTS (SELECT FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p' AND attnum = ANY (conkey)),
+        (SELECT relhasrules OR relrowsecurity FROM pg_class WHERE pg_class.oid = attrelid)
     FROM typed JOIN pg_type ON pg_type.oid = type AND typtype <> 'd' JOIN pg_namespace ON pg_namespace.oid = typnamespace
     ORDER BY attnum";
+
+const LOCATE: &str = "
+    WITH schema AS (SELECT oid, nspname FROM pg_namespace WHERE lower(nspname) = lower($1) ORDER BY nspname <> $1, 2 LIMIT 1)
+    SELECT coalesce((SELECT nspname::text FROM schema), $1), coalesce((
+        SELECT relname::text FROM pg_class
+        WHERE lower(relname) = lower($2) AND relkind IN ('r', 'p', 'v', 'f')
+            AND CASE WHEN $1 IS NULL THEN pg_table_is_visible(oid) ELSE relnamespace = (SELECT oid FROM schema) END
+        ORDER BY relname <> $2, 1 LIMIT 1), $2)";
+
+pub async fn locate(client: &Client, table: &TableName) -> Result<TableName> {
+    let found = client.query_typed_one(LOCATE, &[(&table.schema, PgType::TEXT), (&table.name, PgType::TEXT)]).await;
+    found.map(|row| TableName { schema: row.get(0), name: row.get(1) }).map_err(classify)
+}
 
 pub async fn has_schema(client: &Client, schema: &str) -> Result<bool> {
     let rows = client.query_typed("SELECT FROM pg_namespace WHERE nspname = $1", &[(&schema, PgType::TEXT)]).await;
@@ -41,6 +56,7 @@ pub async fn describe(client: &Client, table: &TableName) -> Result<Option<Table
         columns: rows.iter().map(column).collect(),
         primary_key: rows.iter().filter(|row| row.get(6)).map(|row| row.get(0)).collect(),
         is_ours: first.get::<_, &str>(5) == OURS,
+        has_rules: first.get(7),
     }))
 }
 
@@ -53,7 +69,6 @@ fn column(row: &Row) -> TableColumn {
     let (base, modifier): (String, i32) = (row.get(2), row.get(3));
     // The modifiers of text and numeric count a four-byte header.
     let size = u32::try_from(modifier - 4).ok();
-    let decimals = u32::try_from(modifier).ok().filter(|decimals| *decimals < 6).map_or(Bound::None, Bound::Decimals);
     let (ty, bound) = match built_in(&base) {
         "text" if row.get::<_, &str>(4) == UNDECIDED => (Type::Null, Bound::Chars(None)),
         "bool" => (Type::Bool, Bound::None),
@@ -64,21 +79,38 @@ fn column(row: &Row) -> TableColumn {
         "float8" => (Type::Float, Bound::None),
         "numeric" => (Type::Numeric(size.and_then(digits)), Bound::None),
         "varchar" | "bpchar" => (Type::Text, Bound::Chars(size.map(|size| size as usize))),
+        "char" => (Type::Text, Bound::Chars(Some(1))),
+        "name" => (Type::Text, Bound::Chars(Some(super::NAME_BYTES))),
         "bytea" => (Type::Blob, Bound::None),
         "date" => (Type::Date, Bound::None),
-        "time" => (Type::Time, decimals),
-        "timestamp" | "timestamptz" => (Type::Timestamp, decimals),
-        "interval" => (Type::Interval, Bound::None),
+        "time" => (Type::Time, decimals(modifier)),
+        "timestamp" | "timestamptz" => (Type::Timestamp, decimals(modifier)),
+        "interval" => (Type::Interval, smallest_unit(modifier)),
         "json" | "jsonb" => (Type::Json, Bound::None),
         _ => (Type::Text, Bound::Chars(None)),
     };
     TableColumn { name: row.get(0), declared: row.get(1), base, ty: Some(ty), bound }
 }
 
-/// `None` for a column beyond weir's digits, which the server is left to enforce.
+/// `None` for a scale beyond weir's digits, which the server is left to enforce.
 fn digits(modifier: u32) -> Option<Digits> {
-    let (precision, scale) = (u8::try_from(modifier >> 16).ok()?, u8::try_from(modifier & 0xffff).ok()?);
-    (scale <= precision && precision <= NUMERIC_DIGITS).then_some(Digits { precision, scale })
+    let (precision, scale) = ((modifier >> 16).min(NUMERIC_DIGITS.into()) as u8, u8::try_from(modifier & 0xffff).ok()?);
+    (scale <= precision).then_some(Digits { precision, scale })
+}
+
+fn decimals(count: i32) -> Bound {
+    if (0..6).contains(&count) { Bound::Micros(SECOND / 10_i64.pow(count as u32)) } else { Bound::None }
+}
+
+/// An interval's modifier has its decimals in the low half, and in the high half a bit for each unit that it keeps.
+fn smallest_unit(modifier: i32) -> Bound {
+    let [seconds, minutes, hours] = [12, 11, 10].map(|bit| modifier >> 16 & 1 << bit != 0);
+    match (seconds, minutes, hours) {
+        (true, ..) => decimals(modifier & 0xffff),
+        (_, true, _) => Bound::Micros(MINUTE),
+        (.., true) => Bound::Micros(HOUR),
+        _ => Bound::Micros(i64::MAX),
+    }
 }
 
 /// The type of a column that weir creates.

@@ -35,6 +35,13 @@ pub async fn connect(url: &Secret) -> Result<Client> {
     Ok(client)
 }
 
+/// Asks the server to give up the statement under way. If that is lost, its lock timeout does the same later.
+pub fn cancel(client: &Client) {
+    if let (Ok(runtime), Ok(tls), token) = (tokio::runtime::Handle::try_current(), tls(), client.cancel_token()) {
+        runtime.spawn(async move { token.cancel_query(tls).await });
+    }
+}
+
 fn parse(url: &str) -> Result<Config, String> {
     // Part of such a password would be taken for the host, and so be shown in messages.
     if url.split('?').next().unwrap_or_default().matches('@').count() > 1 {

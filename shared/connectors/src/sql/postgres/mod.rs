@@ -28,11 +28,25 @@ const NAME_BYTES: usize = 63;
 pub struct Postgres {
     client: Client,
     zone: Zone,
+    holds_ledger: bool,
+}
+
+impl Drop for Postgres {
+    /// A server that waits for a lock does not notice that its client has gone, and would hold the ledger meanwhile.
+    fn drop(&mut self) {
+        if self.holds_ledger {
+            connect::cancel(&self.client);
+        }
+    }
 }
 
 impl Postgres {
     pub async fn connect(url: &Secret, zone: &Zone) -> Result<Self> {
-        Ok(Self { client: connect::connect(url).await?, zone: zone.clone() })
+        Ok(Self { client: connect::connect(url).await?, zone: zone.clone(), holds_ledger: false })
+    }
+
+    async fn end(&mut self, statement: &str) -> Result<()> {
+        self.execute(statement).await.map(|()| self.holds_ledger = false)
     }
 
     async fn execute(&self, sql: &str) -> Result<()> {
@@ -59,8 +73,8 @@ impl Postgres {
         }
     }
 
-    /// Sends the rows to a temporary table, and from there to their own. That is the way for an upsert, and
-    /// for types that only the server can make from text.
+    /// Sends the rows to a temporary table, and from there to their own. That is the way for an upsert, for
+    /// a table with rules, and for types that only the server can make from text.
     async fn write_staged(&self, insert: &Insert, batch: &Batch) -> Result<(), tokio_postgres::Error> {
         let mut numbers = Builder::new(Type::Int, batch.len);
         (0..batch.len).for_each(|row| numbers.push(Value::Int(row as i64)));
@@ -131,8 +145,12 @@ fn texts(values: &[String]) -> Vec<(&(dyn ToSql + Sync), PgType)> {
 
 #[async_trait]
 impl Dialect for Postgres {
-    async fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
+    async fn locate(&mut self, table: &TableName) -> Result<TableName> {
         table.schema.iter().chain([&table.name]).try_for_each(|name| check_name(name))?;
+        catalog::locate(&self.client, table).await
+    }
+
+    async fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
         catalog::describe(&self.client, table).await
     }
 
@@ -158,7 +176,8 @@ impl Dialect for Postgres {
             String::new()
         };
         // Through text, because a float cast straight to numeric keeps only 15 digits.
-        self.define(&format!("SET LOCAL extra_float_digits = 1; ALTER TABLE {table} ALTER {name} TYPE {ty} USING {name}::text::{ty}{unmark}")).await
+        let alter = format!("ALTER TABLE {table} ALTER {name} TYPE {ty} USING {name}::text::{ty}");
+        self.define(&format!("SET LOCAL extra_float_digits = 1; {alter}{unmark}")).await
     }
 
     async fn any_row(&mut self, table: &TableName, condition: &str) -> Result<bool> {
@@ -180,6 +199,7 @@ impl Dialect for Postgres {
     }
 
     async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger> {
+        self.holds_ledger = true;
         self.execute(&begin()).await?;
         let select = format!("{} FOR UPDATE", ledger::select(&qualified(table)));
         let row = self.client.query_typed_one(&select, &texts(&ledger::key(id))).await;
@@ -191,7 +211,7 @@ impl Dialect for Postgres {
 
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
         let written = match insert.columns.iter().map(Wire::of).collect::<Option<Vec<_>>>() {
-            Some(wires) if insert.mode == Mode::Insert => {
+            Some(wires) if insert.mode == Mode::Insert && !insert.has_rules => {
                 let target = format!("{} ({})", qualified(&insert.table), insert.column_list());
                 copy::send(&self.client, &target, &batch.columns, &wires, &self.zone).await
             }
@@ -214,10 +234,10 @@ impl Dialect for Postgres {
             (&counts as _, PgType::TEXT),
         ]);
         self.client.query_typed(&ledger::update(&qualified(table)), &values).await.map_err(classify)?;
-        self.execute("COMMIT").await
+        self.end("COMMIT").await
     }
 
     async fn rollback(&mut self) -> Result<()> {
-        self.execute("ROLLBACK").await
+        self.end("ROLLBACK").await
     }
 }

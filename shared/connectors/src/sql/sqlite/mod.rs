@@ -81,6 +81,11 @@ fn definition(db: &Connection, table: &str) -> rusqlite::Result<Option<String>> 
 
 #[async_trait]
 impl Dialect for Sqlite {
+    /// SQLite ignores letter case by itself.
+    async fn locate(&mut self, table: &TableName) -> Result<TableName> {
+        Ok(table.clone())
+    }
+
     async fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
         let table = table.to_string();
         self.with(move |db| {
@@ -91,7 +96,8 @@ impl Dialect for Sqlite {
             let columns: Vec<(TableColumn, bool)> = columns.collect::<Result<_, _>>()?;
             let primary_key =
                 columns.iter().filter(|(_, is_key)| *is_key).map(|(column, _)| column.name.clone()).collect();
-            Ok(Some(Table { columns: columns.into_iter().map(|(column, _)| column).collect(), primary_key, is_ours }))
+            let columns = columns.into_iter().map(|(column, _)| column).collect();
+            Ok(Some(Table { columns, primary_key, is_ours, has_rules: false }))
         })
         .await
     }
