@@ -79,7 +79,7 @@ fn from_text<'a>(text: &'a str, to: Type, zone: &Zone) -> Option<Value<'a>> {
     match to {
         _ if text.is_empty() => Some(Value::Null),
         Type::Bool => parse_bool(text).map(Value::Bool),
-        Type::Int => text.parse().ok().map(Value::Int),
+        Type::Int => parse_int(text).map(Value::Int),
         Type::Numeric(_) => from_decimal(Decimal::parse(text)?, to),
         Type::Float => parse_float(text).map(Value::Float),
         Type::Date => Some(Value::Date(Moment::parse(text)?.date)),
@@ -90,7 +90,7 @@ fn from_text<'a>(text: &'a str, to: Type, zone: &Zone) -> Option<Value<'a>> {
     }
 }
 
-/// A Json value converts as its text does, except that `1.0` and `1e3` are whole numbers.
+/// A Json value converts as its text does, except that any whole number, such as `1e3`, is an Int.
 #[inline]
 fn from_json<'a>(text: &'a str, to: Type, zone: &Zone, scratch: &'a mut String) -> Option<Value<'a>> {
     match text.as_bytes().first()? {
@@ -108,6 +108,11 @@ fn parse_bool(text: &str) -> Option<bool> {
     let is_among = |words: [&str; 5]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     let is_true = is_among(["true", "t", "yes", "y", "1"]);
     (is_true || is_among(["false", "f", "no", "n", "0"])).then_some(is_true)
+}
+
+/// Spreadsheets and data frames write 4 as `4.0` or `4.00`. `4.000` is not taken, since it may be 4000.
+fn parse_int(text: &str) -> Option<i64> {
+    text.parse().ok().or_else(|| text.strip_suffix(".0").or_else(|| text.strip_suffix(".00"))?.parse().ok())
 }
 
 fn parse_float(text: &str) -> Option<f64> {
