@@ -7,9 +7,9 @@
 mod connection;
 mod file;
 mod http;
+mod misread;
 mod params;
 mod reader;
-mod requote;
 mod sinks;
 mod source;
 mod steps;

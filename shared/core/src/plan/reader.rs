@@ -10,7 +10,7 @@ use std::time::Duration;
 use granit_parser::ScalarKind;
 
 use super::yaml::{self, Entry, Kind, Node};
-use super::{Definition, Inputs, Needs, requote};
+use super::{Definition, Inputs, Needs, misread};
 use crate::expr::{self, Checker, Context, Expr, Namespace, Text};
 use crate::mistake::{Document, Mistake, Mistakes};
 use crate::redact::Redactor;
@@ -58,7 +58,7 @@ impl<'a> Reader<'a> {
         }
         let read = read.filter(|_| self.mistakes.is_empty());
         read.ok_or_else(|| match self.inputs {
-            None => requote::explain(self.document, self.mistakes),
+            None => misread::explain(self.document, self.mistakes),
             Some(_) => self.document.mistakes(self.mistakes),
         })
     }

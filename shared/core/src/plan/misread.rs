@@ -1,11 +1,15 @@
-//! Expressions and templates use characters that YAML wants for itself. When that breaks a line, the
-//! mistakes that follow make no sense, so they are replaced by one that shows the line rightly quoted.
+//! When YAML reads a line otherwise than it was meant, the mistakes that follow make no sense. They are
+//! replaced by the cause: a value with characters that YAML wants for itself, or a space that is not one.
 
 use crate::json;
 use crate::mistake::{Document, Mistake, Mistakes};
 
 pub fn explain(document: &Document, mut mistakes: Vec<Mistake>) -> Mistakes {
     const LONGEST_LINE: usize = 500;
+    let false_spaces = false_spaces(document.text());
+    if !false_spaces.is_empty() {
+        return document.mistakes(false_spaces);
+    }
     for mistake in &mut mistakes {
         let line = document.line(mistake.span.start);
         if line.len() > LONGEST_LINE || document.is_hidden(&line) {
@@ -19,6 +23,22 @@ pub fn explain(document: &Document, mut mistakes: Vec<Mistake>) -> Mistakes {
         }
     }
     document.mistakes(mistakes)
+}
+
+/// Text copied from a web page or a chat has these in its indentation, or after a dash or a key.
+fn false_spaces(text: &str) -> Vec<Mistake> {
+    let (mut mistakes, mut end) = (Vec::new(), 0);
+    for line in text.split_inclusive(['\n', '\r']) {
+        end += line.len();
+        let rest = line.trim_start_matches([' ', '-']);
+        let rest = rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').strip_prefix(':').unwrap_or(rest);
+        if let Some(space) = rest.chars().next().filter(|c| c.is_whitespace() && !c.is_ascii()) {
+            let (at, code) = (end - rest.len(), u32::from(space));
+            let message = format!("this is the character U+{code:04X}, which YAML does not take for a space");
+            mistakes.push(Mistake::new(&(at..at + space.len_utf8()), message).help("type a plain space".to_owned()));
+        }
+    }
+    mistakes
 }
 
 fn requote(line: &str) -> Option<String> {
