@@ -126,40 +126,26 @@ async fn launch(stack: &Stack, space: &Space, run: &Run) -> Result<()> {
     stack.executions.start(run, serde_json::to_string(&state).map_err(Error::fail)?).await
 }
 
-/// Does `work` if [`next`] says that it is due. An invocation that is repeated or late finds that it is not.
-async fn if_due(
-    stack: &Stack,
-    ticket: &Ticket,
-    is_due: fn(&Stage) -> bool,
-    work: impl AsyncFnOnce(&Job) -> Result<()>,
-) -> Result<Run> {
-    log_as(&ticket.run);
-    let run = stack.engine.run(ticket).await?;
-    if !is_due(&next(&run)) {
-        return Ok(run);
-    }
-    let job = stack.engine.job(ticket).await?;
-    work(&job).await.map(|()| job.run())
-}
-
 pub async fn extract(stack: &Stack, state: State) -> Result<State> {
-    let run = if_due(stack, &state.ticket, |stage| *stage == Stage::Extract, async |job| job.extract(stack.pace).await)
-        .await?;
+    log_as(&state.ticket.run);
+    let work = async |job: &Job| job.extract(stack.pace).await;
+    let run = stack.engine.if_due(&state.ticket, |stage| *stage == Stage::Extract, work).await?;
     Ok(State::new(stack, state.ticket, &run, state.rounds))
 }
 
 pub async fn transform(stack: &Stack, Item { ticket, segment }: Item) -> Result<()> {
-    if_due(stack, &ticket, |stage| matches!(stage, Stage::Transform(_)), async |job| job.transform(segment).await)
-        .await?;
+    log_as(&ticket.run);
+    let work = async |job: &Job| job.transform(segment).await;
+    stack.engine.if_due(&ticket, |stage| matches!(stage, Stage::Transform(_)), work).await?;
     tracing::info!(segment, "done");
     Ok(())
 }
 
 pub async fn load(stack: &Stack, state: State) -> Result<State> {
+    log_as(&state.ticket.run);
     let deadline = Some(Instant::now() + STAGE_TIME);
-    let run =
-        if_due(stack, &state.ticket, |stage| *stage == Stage::Load, async |job| Loader::new(job).load(deadline).await)
-            .await?;
+    let work = async |job: &Job| Loader::new(job).load(deadline).await;
+    let run = stack.engine.if_due(&state.ticket, |stage| *stage == Stage::Load, work).await?;
     Ok(State::new(stack, state.ticket, &run, state.rounds + 1))
 }
 

@@ -25,8 +25,7 @@ impl Engine {
     pub async fn finish(&self, ticket: &Ticket, job: Option<&Job>, ending: Ending) -> Result<Report> {
         let mut closed = None;
         let report = loop {
-            let mut run = self.stored_run(ticket).await?;
-            ticket.check(&run.value)?;
+            let mut run = self.run(ticket).await?;
             if run.value.report.status != Status::Running {
                 break run.value.report;
             }

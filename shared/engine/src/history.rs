@@ -48,9 +48,9 @@ impl Engine {
     }
 
     /// The ticket's run, unless it is under way in a later epoch.
-    pub async fn run(&self, ticket: &Ticket) -> Result<Run> {
-        let run = self.stored_run(ticket).await?.value;
-        ticket.check(&run).map(|()| run)
+    pub(crate) async fn run(&self, ticket: &Ticket) -> Result<Versioned<Run>> {
+        let run = self.stored_run(ticket).await?;
+        ticket.check(&run.value).map(|()| run)
     }
 
     /// Up to `limit` reports of a space, newest first, from before the run `before`.

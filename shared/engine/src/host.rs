@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use weir_core::Result;
 use weir_core::expr::Surroundings;
-use weir_core::plan::{Inputs, Pipeline};
+use weir_core::plan::{Inputs, Needs, Pipeline};
 use weir_core::redact::Secret;
 use weir_core::space::Space;
 
@@ -36,15 +36,16 @@ pub enum Vault {
 }
 
 /// The environment variables that a pipeline reads.
-pub(crate) fn environment(host: &dyn Host, pipeline: &Pipeline) -> BTreeMap<String, String> {
-    pipeline.needs(None).env.into_iter().filter_map(|name| Some((name.clone(), host.env(&name)?))).collect()
+pub(crate) fn environment(host: &dyn Host, needs: &Needs) -> BTreeMap<String, String> {
+    needs.env.iter().filter_map(|name| Some((name.clone(), host.env(name)?))).collect()
 }
 
 /// Fetches what the pipeline asks for. What is missing is left out, for its plan to point at.
 pub(crate) async fn inputs(host: &dyn Host, space: &Space, pipeline: &Pipeline, run: &Run) -> Result<Inputs> {
+    let needs = pipeline.needs(None);
     let surroundings = Surroundings {
-        env: environment(host, pipeline),
-        secrets: fetch(host, space, Vault::Secrets, pipeline.needs(None).secrets).await?,
+        env: environment(host, &needs),
+        secrets: fetch(host, space, Vault::Secrets, needs.secrets).await?,
         run_id: run.report.run.clone(),
         started_at: run.report.started_at,
         last_success: run.last_success,

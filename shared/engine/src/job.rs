@@ -12,7 +12,7 @@ use weir_core::wording::excerpt;
 use weir_core::{Error, Result, limits};
 
 use crate::history::Versioned;
-use crate::{Engine, Run, Status, Write, format, host, keys};
+use crate::{Engine, Run, Stage, Status, Write, format, host, keys, next};
 
 /// All that passes from stage to stage.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,8 +60,25 @@ pub struct Job {
 impl Engine {
     /// Takes up a run whose definition was shared, as a function does.
     pub async fn job(&self, ticket: &Ticket) -> Result<Job> {
-        let run = self.stored_run(ticket).await?;
-        ticket.check(&run.value)?;
+        self.take_up(ticket, self.run(ticket).await?).await
+    }
+
+    /// Does `work` if [`next`] says that it is due. An invocation that is repeated or late finds that it is not.
+    pub async fn if_due(
+        &self,
+        ticket: &Ticket,
+        is_due: fn(&Stage) -> bool,
+        work: impl AsyncFnOnce(&Job) -> Result<()>,
+    ) -> Result<Run> {
+        let run = self.run(ticket).await?;
+        if !is_due(&next(&run.value)) {
+            return Ok(run.value);
+        }
+        let job = self.take_up(ticket, run).await?;
+        work(&job).await.map(|()| job.run())
+    }
+
+    async fn take_up(&self, ticket: &Ticket, run: Versioned<Run>) -> Result<Job> {
         let definition = self.blobs.get(&keys::definition(ticket)).await?;
         let definition = definition.ok_or_else(|| Error::fail("the run's definition is gone from the staged data"))?;
         let pipeline = Pipeline::parse(format::decode(&definition)?).map_err(Error::fail)?;

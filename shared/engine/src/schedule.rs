@@ -112,8 +112,8 @@ impl Engine {
             return Err(Error::fail(format!("the parameters are larger than {} KB", limits::PARAMS_BYTES / 1024)));
         }
         let (same, now) = (start.pipeline.fingerprint(), self.now());
-        let digest =
-            Sha256::digest(format::encode(&(same, &start.params, host::environment(&*self.host, &start.pipeline))));
+        let env = host::environment(&*self.host, &start.pipeline.needs(None));
+        let digest = Sha256::digest(format::encode(&(same, &start.params, env)));
         Ok(Run {
             report: Report {
                 run: keys::new_id(now),

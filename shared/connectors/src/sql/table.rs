@@ -2,15 +2,12 @@
 
 use weir_core::plan::{Mode, SqlSink};
 use weir_core::rows::{Batch, Column, Field};
-use weir_core::value::{Type, Value};
+use weir_core::value::{EXACT_IN_FLOAT, Type, Value};
 use weir_core::wording::{listed, or_else};
 use weir_core::{Error, Result};
 
 use super::dialect::{Bound, Dialect, Insert, Table, TableColumn, quote};
 use crate::Notes;
-
-/// Every integer up to this is a Float too.
-const EXACT_IN_FLOAT: u64 = 1 << f64::MANTISSA_DIGITS;
 
 pub fn check_names(fields: &[Field]) -> Result<()> {
     match fields.iter().map(|field| &field.name).find(|name| name.is_empty() || name.contains('\0')) {
@@ -27,12 +24,14 @@ pub async fn make_room(
     batch: &Batch,
     notes: &mut Notes,
 ) -> Result<Insert> {
-    if !changes(table, batch).is_empty() {
-        *table = describe(dialect, sink).await?;
+    if changes(table, batch).is_empty() {
+        return plan_insert(sink, table, &batch.fields);
     }
-    if (table.is_ours || sink.evolve) && !changes(table, batch).is_empty() {
+    *table = describe(dialect, sink).await?;
+    let needed = changes(table, batch);
+    if (table.is_ours || sink.evolve) && !needed.is_empty() {
         let mut failed = Ok(());
-        for change in changes(table, batch) {
+        for change in needed {
             failed = failed.and(apply(dialect, sink, change).await.map(|note| notes.changes.push(note)));
         }
         *table = describe(dialect, sink).await?;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Syntax;
-use crate::value::{Decimal, Type, Value, Zone, cast};
+use crate::value::{Decimal, EXACT_IN_FLOAT, Type, Value, Zone, cast};
 
 /// What the values of a column have been so far.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ impl Kind {
 
     fn of_number(text: &str) -> Option<Self> {
         if let Ok(int) = text.parse::<i64>() {
-            return Some(if int.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS { Self::Int } else { Self::WideInt });
+            return Some(if int.unsigned_abs() <= EXACT_IN_FLOAT { Self::Int } else { Self::WideInt });
         }
         if !text.contains(['.', 'e', 'E']) {
             return Decimal::parse(text).map(|_| Self::Numeric);

@@ -21,6 +21,9 @@ pub use zone::Zone;
 use crate::json;
 use crate::wording::excerpt;
 
+/// Every integer up to this is a Float too.
+pub const EXACT_IN_FLOAT: u64 = 1 << f64::MANTISSA_DIGITS;
+
 /// Why one row has no value. It becomes the reason for rejecting that row.
 pub type Fault = String;
 
