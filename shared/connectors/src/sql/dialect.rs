@@ -97,11 +97,15 @@ impl Insert {
         quote_all(self.columns.iter().map(|column| &column.name))
     }
 
+    fn key_list(&self) -> String {
+        quote_all(self.key.iter().map(|index| &self.columns[*index].name))
+    }
+
     /// What makes an insert an upsert, in the words that PostgreSQL and SQLite share.
     pub fn on_conflict(&self) -> String {
         let others = self.columns.iter().enumerate().filter(|(index, _)| !self.key.contains(index));
         let updates: Vec<_> = others.map(|(_, column)| format!("{0} = excluded.{0}", quote(&column.name))).collect();
-        let key = quote_all(self.key.iter().map(|index| &self.columns[*index].name));
+        let key = self.key_list();
         match self.mode {
             Mode::Insert => String::new(),
             Mode::Upsert if updates.is_empty() => format!("ON CONFLICT ({key}) DO NOTHING"),
@@ -110,7 +114,7 @@ impl Insert {
     }
 
     pub fn no_unique_key(&self) -> Error {
-        let key = quote_all(self.key.iter().map(|index| &self.columns[*index].name));
+        let key = self.key_list();
         Error::fail(format!(
             "an upsert needs a primary key or a unique index on its `key` ({key}), and the table has none"
         ))

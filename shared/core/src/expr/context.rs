@@ -7,7 +7,7 @@ use crate::mistake::{Mistake, Span};
 use crate::redact::Secret;
 use crate::rows::Column;
 use crate::value::{Type, Value, Zone};
-use crate::wording::suggestion;
+use crate::wording::{not_available, suggestion};
 
 /// One value, owned.
 #[derive(Clone, Debug)]
@@ -62,7 +62,7 @@ impl Context {
                 mistake(format!("there is no parameter `{name}`"))
                     .help(help.or(Some("declare it under `params`".into())))
             }),
-            (Namespace::Vars, _) => Err(mistake("`vars` is not available in this version of weir".into())),
+            (Namespace::Vars, _) => Err(mistake(not_available("`vars`"))),
             (Namespace::Run, _) => self.run(name, span),
             (Namespace::Env, _) if upper.starts_with("AWS_") || upper.starts_with("WEIR_") => {
                 Err(mistake(format!("a pipeline may not read `{name}`, or any variable that begins AWS_ or WEIR_")))
@@ -88,7 +88,7 @@ impl Context {
             "id" => Ok(given.map_or(Constant::null(Type::Text), |given| Constant::text(&given.run_id))),
             "started_at" => Ok(instant(given.map(|given| given.started_at))),
             "last_success" => Ok(instant(given.and_then(|given| given.last_success))),
-            "watermark" => Err(Mistake::new(span, "`run.watermark` is not available in this version of weir")),
+            "watermark" => Err(Mistake::new(span, not_available("`run.watermark`"))),
             _ => Err(Mistake::new(span, format!("there is no `run.{name}`"))
                 .help(suggestion(name, ["id", "started_at", "last_success"]))),
         }

@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use super::reader::{Reader, not_available};
+use super::reader::Reader;
 use super::yaml::Node;
 use crate::mistake::Mistake;
 use crate::redact::Secret;
+use crate::wording::not_available;
 
 const SCHEMES: &str = "postgresql:// or sqlite:";
 

@@ -14,7 +14,7 @@ use super::{Definition, Inputs, Needs, misread};
 use crate::expr::{self, Checker, Context, Expr, Namespace, Text};
 use crate::mistake::{Document, Mistake, Mistakes};
 use crate::redact::Redactor;
-use crate::wording::{listed, suggestion};
+use crate::wording::{listed, not_available, suggestion};
 
 pub struct Reader<'a> {
     pub document: &'a Document,
@@ -215,8 +215,4 @@ impl<'a> Reader<'a> {
     ) -> Option<Vec<T>> {
         items.into_iter().map(|item| read(self, item)).collect::<Vec<_>>().into_iter().collect()
     }
-}
-
-pub fn not_available(what: impl Display) -> String {
-    format!("{what} is not available in this version of weir")
 }

@@ -13,6 +13,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use weir_core::error::root_cause;
 use weir_core::limits::CONNECT_WAIT;
 use weir_core::redact::Secret;
+use weir_core::wording::not_available;
 use weir_core::{Class, Error, Result};
 
 pub async fn connect(url: &Secret) -> Result<Client> {
@@ -48,9 +49,8 @@ fn parse(url: &str) -> Result<Config, String> {
         return Err("an `@` in the user or password must be written %40".into());
     }
     if url.contains("sslmode=verify-") || url.contains("sslrootcert=") {
-        return Err("checking the server's certificate is not available in this version of weir; \
-                    `sslmode=require` encrypts without that check"
-            .into());
+        let refusal = not_available("checking the server's certificate");
+        return Err(format!("{refusal}; `sslmode=require` encrypts without that check"));
     }
     url.parse().map_err(|error| root_cause(&error))
 }
