@@ -12,14 +12,15 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{check, eval, preview, run, runs};
+use commands::{check, eval, preview, run, runs, stored};
 use start::Place;
+use weir_engine::Vault;
 
 /// Segments are large and short-lived, and the system's allocator hands each one back to the kernel.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Moves records from APIs and files to databases and files, with no row lost, doubled or silently changed.
+/// Moves records from APIs, databases and files to databases and files, with no row lost, doubled or silently changed.
 #[derive(Parser)]
 #[command(name = "weir", version, after_help = "New here? Try `weir demo`.")]
 struct Cli {
@@ -41,6 +42,15 @@ enum Command {
     Eval(eval::Args),
     /// List runs, newest first
     Runs(runs::Args),
+    /// Keep databases' URLs under names, for `connection: NAME`
+    #[command(subcommand)]
+    Connection(stored::Action),
+    /// Keep secrets, for `${secrets.NAME}`
+    #[command(subcommand)]
+    Secret(stored::Action),
+    /// Keep variables, for `${vars.NAME}`
+    #[command(subcommand)]
+    Var(stored::VariableAction),
     /// Load a sample API into SQLite, with no network
     Demo(demo::Args),
 }
@@ -55,6 +65,9 @@ async fn main() -> ExitCode {
         Command::Preview(args) => preview::preview(args, &place).await,
         Command::Eval(args) => eval::eval(&args),
         Command::Runs(args) => runs::runs(&args, &place).await,
+        Command::Connection(action) => stored::vault(Vault::Connections, action, &place).await,
+        Command::Secret(action) => stored::vault(Vault::Secrets, action, &place).await,
+        Command::Var(action) => stored::variable(action, &place).await,
         Command::Demo(args) => demo::demo(&args, &place).await,
     })
 }

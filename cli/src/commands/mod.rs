@@ -3,3 +3,4 @@ pub mod eval;
 pub mod preview;
 pub mod run;
 pub mod runs;
+pub mod stored;

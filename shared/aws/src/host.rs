@@ -18,7 +18,7 @@ pub struct AwsHost {
 #[async_trait]
 impl Host for AwsHost {
     async fn stored(&self, space: &Space, vault: Vault, name: &str) -> Result<Option<Secret>> {
-        let vault = if vault == Vault::Secrets { "secrets" } else { "connections" };
+        let vault = vault.name();
         // A slash in the name would reach into another space.
         if name.contains('/') {
             return Ok(None);

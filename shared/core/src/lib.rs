@@ -10,6 +10,7 @@ pub mod records;
 pub mod redact;
 pub mod rows;
 pub mod space;
+pub mod sql;
 pub mod step;
 pub mod value;
 pub mod wording;

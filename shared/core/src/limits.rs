@@ -52,7 +52,10 @@ pub const AWS_PARALLEL: usize = 40;
 /// The name of a pipeline or a space, which is part of keys in every store.
 pub const NAME_BYTES: usize = 200;
 
-/// A run's parameters, its error and its warnings share one item of DynamoDB's 400 KB.
+/// A variable, a secret or a connection's URL. Secrets Manager holds no more.
+pub const VALUE_BYTES: usize = 64 * 1024;
+
+/// A run's parameters and variables, its error and its warnings share one item of DynamoDB's 400 KB.
 pub const PARAMS_BYTES: usize = 128 * 1024;
 pub const MESSAGE_CHARS: usize = 8000;
 pub const REMARKS: usize = 50;

@@ -107,6 +107,23 @@ fn starred(text: &str, secret: &str) -> String {
     text.split_inclusive(is_gap).map(star).collect()
 }
 
+/// A database's URL as it may be shown. Not even the password's length is.
+pub fn without_password(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
+    let (user, rest) = match rest.rsplit_once('@') {
+        Some((user, rest)) => {
+            (user.split_once(':').map_or(format!("{user}@"), |(user, _)| format!("{user}:***@")), rest)
+        }
+        None => (String::new(), rest),
+    };
+    let Some((place, settings)) = rest.split_once('?') else { return format!("{scheme}://{user}{rest}") };
+    let shown = settings.split('&').map(|setting| match setting.split_once('=') {
+        Some((name, _)) if name.to_lowercase().contains("password") => format!("{name}=***"),
+        _ => setting.into(),
+    });
+    format!("{scheme}://{user}{place}?{}", shown.collect::<Vec<_>>().join("&"))
+}
+
 /// Stars over the passwords and tokens written out in a pipeline file. Every byte keeps its offset.
 pub fn mask_credentials(text: &str) -> String {
     let lower = text.to_ascii_lowercase();
@@ -163,6 +180,12 @@ mod tests {
         let mut redactor = Redactor::default();
         redactor.add("key", "t");
         assert_eq!(redactor.redact("the token t, ?k=t"), "the token ***, ?k=***");
+    }
+
+    #[test]
+    fn a_url_is_shown_without_its_password() {
+        assert_eq!(without_password("mysql://me:p/?: w@db/x?a=b"), "mysql://me:***@db/x?a=b");
+        assert_eq!(without_password("postgres://me@db?password=pw&a=b"), "postgres://me@db?password=***&a=b");
     }
 
     #[test]

@@ -36,6 +36,14 @@ impl FromStr for Space {
     }
 }
 
+/// The name of a variable, a secret or a connection.
+pub fn parse_name(name: &str) -> Result<String, String> {
+    if (1..=limits::NAME_BYTES).contains(&name.len()) && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) {
+        return Ok(name.into());
+    }
+    Err(format!("a name is up to {} bytes of letters, digits, `_` and `-`", limits::NAME_BYTES))
+}
+
 impl TryFrom<String> for Space {
     type Error = String;
 

@@ -35,6 +35,18 @@ pub enum Vault {
     Connections,
 }
 
+impl Vault {
+    /// As it stands in keys.
+    pub fn name(self) -> &'static str {
+        if self == Self::Secrets { "secrets" } else { "connections" }
+    }
+
+    /// The environment variable that takes the place of what is stored under `name`.
+    pub fn variable(self, name: &str) -> String {
+        format!("WEIR_{}_{}", if self == Self::Secrets { "SECRET" } else { "CONNECTION" }, name.to_uppercase())
+    }
+}
+
 /// The environment variables that a pipeline reads.
 pub(crate) fn environment(host: &dyn Host, needs: &Needs) -> BTreeMap<String, String> {
     needs.env.iter().filter_map(|name| Some((name.clone(), host.env(name)?))).collect()
@@ -45,6 +57,7 @@ pub(crate) async fn inputs(host: &dyn Host, space: &Space, pipeline: &Pipeline, 
     let needs = pipeline.needs(None);
     let surroundings = Surroundings {
         env: environment(host, &needs),
+        vars: run.vars.clone(),
         secrets: fetch(host, space, Vault::Secrets, needs.secrets).await?,
         run_id: run.report.run.clone(),
         started_at: run.report.started_at,
@@ -61,10 +74,9 @@ async fn fetch(
     vault: Vault,
     names: impl IntoIterator<Item = String>,
 ) -> Result<BTreeMap<String, Secret>> {
-    let prefix = if vault == Vault::Secrets { "WEIR_SECRET" } else { "WEIR_CONNECTION" };
     let mut found = BTreeMap::new();
     for name in names {
-        let value = match host.env(&format!("{prefix}_{}", name.to_uppercase())) {
+        let value = match host.env(&vault.variable(&name)) {
             Some(value) => Some(Secret::new(value)),
             None => host.stored(space, vault, &name).await?,
         };

@@ -13,6 +13,10 @@ pub fn pipeline(space: &Space, name: &str) -> Key {
     Key { partition: format!("{space}#pipelines"), name: name.into() }
 }
 
+pub fn shelf(space: &Space, kind: &str) -> String {
+    format!("{space}#{kind}")
+}
+
 pub fn runs(space: &Space) -> String {
     format!("{space}#runs")
 }

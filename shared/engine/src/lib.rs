@@ -18,6 +18,7 @@ mod report;
 mod run;
 mod schedule;
 mod segment;
+mod shelf;
 mod store;
 mod transform;
 
@@ -33,6 +34,7 @@ pub use preview::Preview;
 pub use report::{Report, SinkReport, Status};
 pub use run::{Run, Stage, next};
 pub use schedule::{Refusal, Start};
+pub use shelf::Shelf;
 pub use store::{Item, Key, Order, Store, Write};
 
 /// Where runs are kept, and what they run on.

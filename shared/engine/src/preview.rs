@@ -22,7 +22,7 @@ impl Engine {
     /// Reads until `limit` rows have come through the steps, or as many have been rejected.
     pub async fn preview(&self, start: &Start, limit: usize) -> Result<Preview, Refusal> {
         let (lease, _) = self.latest(&start.space, &start.pipeline.name).await?;
-        let run = self.new_run(start, None, lease.value.last_success)?;
+        let run = self.new_run(start, None, lease.value.last_success).await?;
         let plan = start.pipeline.plan(&host::inputs(&*self.host, &start.space, &start.pipeline, &run).await?)?;
         let redacted = |error| plan.redactor.redact_error(error);
         let mut source = open_source(&plan, None).await.map_err(redacted)?;

@@ -23,6 +23,9 @@ pub struct Run {
     /// Tells whether the source has changed since the run began.
     pub(crate) source_stamp: Option<String>,
     pub(crate) params: Params,
+    /// Those that the pipeline reads, as they stood when the run began.
+    #[serde(default)]
+    pub(crate) vars: BTreeMap<String, String>,
     pub(crate) last_success: Option<Timestamp>,
     /// How many segments have been published.
     pub(crate) segments: u64,
@@ -33,6 +36,9 @@ pub struct Run {
     pub(crate) queue: Vec<Queued>,
     /// Some sinks take all their rows at the end, and have not yet.
     pub(crate) holds_back: bool,
+    /// The source rows that were rejected anywhere, which is what `error_limit` counts.
+    #[serde(default)]
+    pub(crate) rejected_rows: u64,
     /// What the load met in the rows.
     pub(crate) failure: Option<Error>,
     pub(crate) rounded: BTreeMap<String, u64>,

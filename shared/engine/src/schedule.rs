@@ -1,5 +1,6 @@
 //! The schedule stage: starts a run or continues the last one, under a new epoch.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use sha2::{Digest, Sha256};
@@ -11,7 +12,7 @@ use weir_core::{Class, Error, Result, limits};
 
 use crate::history::Versioned;
 use crate::run::SourceState;
-use crate::{Engine, Job, Report, Run, SinkReport, Status, Ticket, format, host, keys};
+use crate::{Engine, Job, Report, Run, Shelf, SinkReport, Status, Ticket, format, host, keys};
 
 pub struct Start {
     pub pipeline: Pipeline,
@@ -41,7 +42,7 @@ impl Engine {
             {
                 return Err(already_running(last).into());
             }
-            let new = self.new_run(start, last.as_ref().map(|last| &last.value), lease.value.last_success)?;
+            let new = self.new_run(start, last.as_ref().map(|last| &last.value), lease.value.last_success).await?;
             let mut run = match last.take_if(|last| !start.fresh && last.value.is_continued_by(&new)) {
                 Some(Versioned { version, value }) => Versioned { version, value: value.continued(&new) },
                 None => Versioned { version: 0, value: new },
@@ -102,17 +103,23 @@ impl Engine {
 
     /// A pipeline's epochs rise from run to run, so the ledger can tell a straggler of any earlier one. They keep up
     /// with the clock, so that a store restored from a backup is not taken for one.
-    pub(crate) fn new_run(
+    pub(crate) async fn new_run(
         &self,
         start: &Start,
         last: Option<&Run>,
         last_success: Option<jiff::Timestamp>,
     ) -> Result<Run> {
-        if format::encode(&start.params).len() > limits::PARAMS_BYTES {
-            return Err(Error::fail(format!("the parameters are larger than {} KB", limits::PARAMS_BYTES / 1024)));
+        let (needs, shelf, mut vars) =
+            (start.pipeline.needs(None), Shelf::variables(&*self.store, &start.space), BTreeMap::new());
+        for name in &needs.vars {
+            vars.extend(shelf.get(name).await?.map(|value| (name.clone(), value)));
+        }
+        if format::encode(&(&start.params, &vars)).len() > limits::PARAMS_BYTES {
+            let limit = limits::PARAMS_BYTES / 1024;
+            return Err(Error::fail(format!("the parameters and variables are larger than {limit} KB")));
         }
         let (same, now) = (start.pipeline.fingerprint(), self.now());
-        let env = host::environment(&*self.host, &start.pipeline.needs(None));
+        let env = host::environment(&*self.host, &needs);
         let digest = Sha256::digest(format::encode(&(same, &start.params, env)));
         Ok(Run {
             report: Report {
@@ -125,6 +132,7 @@ impl Engine {
             claimed_at: now,
             digest: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
             params: start.params.clone(),
+            vars,
             last_success,
             ..Run::default()
         })

@@ -37,7 +37,7 @@ pub struct Segment {
     pub failure: Option<Error>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Output {
     #[serde(skip)]
     pub rows: Rows,

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use weir_core::redact::Secret;
 use weir_core::space::Space;
 use weir_core::{Error, Result};
-use weir_engine::{Engine, Host, Job, Refusal, Run, Start, Vault};
+use weir_engine::{Engine, Host, Job, Refusal, Run, Shelf, Start, Vault};
 
 use crate::{FolderBlobs, SqliteStore};
 
@@ -36,7 +36,11 @@ impl Home {
         private_folder(&folder.join("locks")).map_err(unusable)?;
         let store = Arc::new(SqliteStore::open(&folder.join("store.db"))?);
         Ok(Self {
-            engine: Engine { store, blobs: Arc::new(FolderBlobs::new(folder)), host: Arc::new(ThisMachine) },
+            engine: Engine {
+                host: Arc::new(ThisMachine(store.clone())),
+                blobs: Arc::new(FolderBlobs::new(folder)),
+                store,
+            },
             folder: folder.into(),
         })
     }
@@ -68,13 +72,12 @@ impl Home {
     }
 }
 
-struct ThisMachine;
+struct ThisMachine(Arc<SqliteStore>);
 
 #[async_trait]
 impl Host for ThisMachine {
-    /// On one machine, secrets and connections come from the environment only.
-    async fn stored(&self, _: &Space, _: Vault, _: &str) -> Result<Option<Secret>> {
-        Ok(None)
+    async fn stored(&self, space: &Space, vault: Vault, name: &str) -> Result<Option<Secret>> {
+        Ok(Shelf::vault(&*self.0, space, vault).get(name).await?.map(Secret::new))
     }
 
     /// Only the holder of the pipeline's lock asks.

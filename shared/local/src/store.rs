@@ -10,9 +10,11 @@ use weir_engine::{Item, Key, Order, Store, Write};
 use crate::blocking;
 
 /// A segment must be published for good before a database commits its rows, so every commit is synced.
+/// A secret that is deleted must not linger in a free page.
 const SET_UP: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
+    PRAGMA secure_delete = FAST;
     CREATE TABLE IF NOT EXISTS items (
         partition TEXT, name TEXT, version INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (partition, name))";
 

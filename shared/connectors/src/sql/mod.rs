@@ -27,7 +27,8 @@ pub async fn open(
     zone: &Zone,
 ) -> Result<Box<dyn Sink>> {
     let mut dialect: Box<dyn Dialect> = match connection {
-        Connection::Postgres(url) => Box::new(postgres::Postgres::connect(url, zone).await?),
+        Connection::Postgres(server) => Box::new(postgres::Postgres::connect(&server.url, zone).await?),
+        Connection::MySql(_) => return Err(Error::fail(weir_core::wording::not_available("`mysql://`"))),
         Connection::Sqlite(path) => Box::new(sqlite::Sqlite::open(path, zone).await?),
     };
     for sink in &mut sinks {

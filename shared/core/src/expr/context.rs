@@ -46,6 +46,7 @@ pub struct Context {
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {
     pub env: BTreeMap<String, String>,
+    pub vars: BTreeMap<String, String>,
     pub secrets: BTreeMap<String, Secret>,
     pub run_id: String,
     pub started_at: jiff::Timestamp,
@@ -62,7 +63,10 @@ impl Context {
                 mistake(format!("there is no parameter `{name}`"))
                     .help(help.or(Some("declare it under `params`".into())))
             }),
-            (Namespace::Vars, _) => Err(mistake(not_available("`vars`"))),
+            (Namespace::Vars, given) => {
+                let value = given.as_ref().and_then(|given| given.vars.get(name));
+                Ok(value.map_or(Constant::null(Type::Null), |text| Constant::text(text)))
+            }
             (Namespace::Run, _) => self.run(name, span),
             (Namespace::Env, _) if upper.starts_with("AWS_") || upper.starts_with("WEIR_") => {
                 Err(mistake(format!("a pipeline may not read `{name}`, or any variable that begins AWS_ or WEIR_")))
@@ -72,7 +76,9 @@ impl Context {
                 .ok_or_else(|| mistake(format!("the environment variable `{name}` is not set"))),
             (Namespace::Secrets, Some(given)) => {
                 given.secrets.get(name).map(|secret| Constant::text(secret.expose())).ok_or_else(|| {
-                    let help = format!("set WEIR_SECRET_{upper} or, on AWS, store it in Secrets Manager");
+                    let help = format!(
+                        "run `weir secret set {name} -`, set WEIR_SECRET_{upper} or, on AWS, use Secrets Manager"
+                    );
                     mistake(format!("there is no secret `{name}`")).help(help)
                 })
             }

@@ -1,46 +1,76 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::reader::Reader;
 use super::yaml::Node;
 use crate::mistake::Mistake;
 use crate::redact::Secret;
+use crate::space;
+use crate::sql::Flavor;
 use crate::wording::not_available;
-
-const SCHEMES: &str = "postgresql:// or sqlite:";
 
 /// A database. Sinks whose connections are equal commit together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Connection {
-    Postgres(Secret),
+    Postgres(Server),
+    MySql(Server),
     Sqlite(PathBuf),
 }
 
-/// No message quotes the text, which may hold a password.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Server {
+    pub url: Secret,
+    /// Where the paths of certificates start.
+    pub folder: PathBuf,
+}
+
+impl Connection {
+    /// `folder` is where relative paths start, if there are local files. No message quotes the URL.
+    pub fn parse(url: &str, folder: Option<&Path>) -> Result<Self, String> {
+        let (scheme, rest) = url.split_once(':').unwrap_or_default();
+        let server = || match rest.strip_prefix("//").map(|rest| rest.split_once('@').unwrap_or(("", rest))) {
+            None => Err(format!("expected `//` after `{scheme}:`")),
+            // Part of such a password would be taken for the host, and so be shown in messages.
+            Some((_, after)) if after.contains('@') => Err("an `@` in a user or a password must be written %40".into()),
+            Some(_) => Ok(Server { url: Secret::new(url), folder: folder.unwrap_or(Path::new("")).into() }),
+        };
+        match (scheme, rest, folder) {
+            ("postgres" | "postgresql", ..) => server().map(Self::Postgres),
+            ("mysql" | "mariadb", ..) => server().map(Self::MySql),
+            ("sqlite", _, None) => Err("SQLite needs a local file, and there are none on AWS".into()),
+            ("sqlite", "" | ":memory:", _) => Err("`sqlite:` needs the path of a file".into()),
+            ("sqlite", path, _) if path.contains('?') => Err("`sqlite:` takes a path, and no `?` with settings".into()),
+            ("sqlite", path, Some(folder)) => Ok(Self::Sqlite(folder.join(path))),
+            ("mongodb", ..) => Err(not_available("`mongodb://`")),
+            _ => Err("the URL of a database starts with postgresql://, mysql:// or sqlite:".into()),
+        }
+    }
+
+    pub fn flavor(&self) -> Flavor {
+        match self {
+            Self::Postgres(_) => Flavor::Postgres,
+            Self::MySql(_) => Flavor::MySql,
+            Self::Sqlite(_) => Flavor::Sqlite,
+        }
+    }
+}
+
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Connection> {
     let text = reader.path_text(node)?;
-    let is_name = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-    let url = if is_name { look_up(reader, node, text.clone())? } else { text.clone() };
-    let parsed = match (url.split_once(':').unwrap_or_default(), &reader.definition.folder) {
-        (("postgres" | "postgresql", _), _) => Ok(Connection::Postgres(Secret::new(&url))),
-        (("sqlite", _), None) => Err("SQLite needs a local file, and there are none on AWS".into()),
-        (("sqlite", "" | ":memory:"), _) => Err("`sqlite:` needs the path of a file".into()),
-        (("sqlite", path), _) if path.contains('?') => Err("`sqlite:` takes a path, and no `?` with settings".into()),
-        (("sqlite", path), Some(folder)) => Ok(Connection::Sqlite(folder.join(path))),
-        ((scheme @ ("mysql" | "mongodb"), _), _) => Err(not_available(format_args!("`{scheme}://`"))),
-        _ if is_name => Err(format!(
-            "the URL in WEIR_CONNECTION_{} or Secrets Manager must start with {SCHEMES}",
-            text.to_uppercase()
-        )),
-        _ => Err(format!("a connection is a name, or a URL that starts with {SCHEMES}")),
+    let (url, place) = match space::parse_name(&text) {
+        Ok(name) => (look_up(reader, node, name)?, format!("the connection `{text}`: ")),
+        Err(_) => (text, String::new()),
     };
-    parsed.map_or_else(|message: String| reader.wrong(node, message), Some)
+    let parsed = Connection::parse(&url, reader.definition.folder.as_deref());
+    parsed.map_or_else(|message| reader.wrong(node, place + &message), Some)
 }
 
 fn look_up(reader: &mut Reader<'_>, node: &Node, name: String) -> Option<String> {
     reader.needs.connections.insert(name.clone());
     reader.inputs?.connections.get(&name).map(|url| url.expose().to_owned()).or_else(|| {
-        let help =
-            format!("set WEIR_CONNECTION_{} to its URL or, on AWS, store that in Secrets Manager", name.to_uppercase());
+        let upper = name.to_uppercase();
+        let help = format!(
+            "run `weir connection set {name} URL`, set WEIR_CONNECTION_{upper} or, on AWS, use Secrets Manager"
+        );
         reader.mistake(Mistake::new(&node.span, format!("there is no connection `{name}`")).help(help))
     })
 }

@@ -19,7 +19,7 @@ mod yaml;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-pub use connection::Connection;
+pub use connection::{Connection, Server};
 pub use file::{File, Format};
 pub use http::{Body, CursorParam, Http, Paginate, ReplyPath, Retry};
 use reader::Reader;
@@ -53,6 +53,7 @@ pub struct Definition {
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
     pub env: BTreeSet<String>,
+    pub vars: BTreeSet<String>,
     pub secrets: BTreeSet<String>,
     pub connections: BTreeSet<String>,
 }
@@ -80,6 +81,8 @@ pub struct Pipeline {
 pub struct Plan {
     pub context: Context,
     pub chunk_size: usize,
+    /// The run fails at this many rejected rows. 0 is as 1.
+    pub error_limit: Option<u64>,
     pub parallel: usize,
     pub source: Source,
     pub steps: Vec<Step>,
@@ -143,18 +146,27 @@ fn read_name(reader: &mut Reader<'_>, root: &Node) -> Option<String> {
     Some(name.into())
 }
 
+fn parse_limit(text: &str) -> Result<Option<u64>, String> {
+    match text.parse() {
+        Ok(limit) => Ok(Some(limit)),
+        Err(_) if text.eq_ignore_ascii_case("unlimited") => Ok(None),
+        Err(_) => Err(format!("expected a number of rows or `unlimited`, found `{text}`")),
+    }
+}
+
 fn read(reader: &mut Reader<'_>, root: &Node) -> Option<Plan> {
-    let keys = ["name", "params", "timezone", "chunk_size", "parallel", "source", "steps", "sinks"];
-    let later = ["transaction", "error_limit", "callback", "triggers", "urule", "tests"];
+    let keys = ["name", "params", "timezone", "chunk_size", "error_limit", "parallel", "source", "steps", "sinks"];
+    let later = ["transaction", "callback", "triggers", "urule", "tests"];
     let top = reader.settings(root, &keys, &later)?;
     reader.context.zone = top.get("timezone").and_then(|node| reader.parsed(node, Zone::named)).unwrap_or_default();
     params::read(reader, top.get("params"), root);
     let chunk_size = top.get("chunk_size").and_then(|node| reader.count(node, 1)).unwrap_or(1000);
+    let error_limit = top.get("error_limit").and_then(|node| reader.parsed(node, parse_limit)).unwrap_or(Some(0));
     let parallel = top.get("parallel").and_then(|node| reader.count(node, 1)).unwrap_or(10);
     let mut schema = Schema { fields: Vec::new(), is_open: true };
     let source = reader.required(&top, "source").and_then(|node| source::read(reader, node, &mut schema));
     let steps = steps::read(reader, top.get("steps"), "step", &mut schema);
     let sinks = sinks::read(reader, top.get("sinks"), &schema);
     let (context, document, redactor) = (reader.context.clone(), reader.document.clone(), reader.redactor.clone());
-    Some(Plan { context, chunk_size, parallel, source: source?, steps, sinks, document, redactor })
+    Some(Plan { context, chunk_size, error_limit, parallel, source: source?, steps, sinks, document, redactor })
 }

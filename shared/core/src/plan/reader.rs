@@ -164,6 +164,7 @@ impl<'a> Reader<'a> {
         for (namespace, name) in expr.globals() {
             match namespace {
                 Namespace::Env => self.needs.env.insert(name),
+                Namespace::Vars => self.needs.vars.insert(name),
                 Namespace::Secrets => self.needs.secrets.insert(name),
                 _ => false,
             };

@@ -1,19 +1,17 @@
 //! Writes a segment to one database, exactly once: the ledger moves in the transaction that holds the rows.
 
 use weir_connectors::{Counts, Ledger, Sink};
-use weir_core::rows::Rows;
 use weir_core::{Class, Error, Result};
 
-use super::scope::{self, Culprit, Stop, Verdict};
+use super::scope::{self, Verdict};
 use crate::Ticket;
-use crate::segment::Segment;
+use crate::segment::{Output, Segment};
 
 pub struct Committer<'a> {
     pub sink: &'a mut dyn Sink,
     pub ticket: &'a Ticket,
     pub segment: &'a Segment,
-    /// For each of the sink's outputs.
-    pub rows: &'a [&'a Rows],
+    pub outputs: &'a [&'a Output],
 }
 
 impl Committer<'_> {
@@ -39,10 +37,9 @@ impl Committer<'_> {
             at_once = chunks.len() / 2;
             if at_once == 0 {
                 let error = self.explain(ledger.done, through, refusal).await?;
-                *verdict = Verdict { through: ledger.done, stop: Some(Stop { by: Culprit::Database, error }) };
-                return Ok(
-                    self.counts(&ledger, |rows| scope::rejected(rows.between(ledger.done, through).len() as u64))
-                );
+                *verdict = Verdict { through: ledger.done, seen: ledger.done, failure: Some(error) };
+                let refused = |output: &Output| scope::rejected(output.rows.between(ledger.done, through).len() as u64);
+                return Ok(self.counts(&ledger, refused));
             }
         }
     }
@@ -55,7 +52,7 @@ impl Committer<'_> {
         }
         let (done, counts) = match found.run == *run {
             true => (found.done, found.counts),
-            false => (0, vec![Counts::default(); self.rows.len()]),
+            false => (0, vec![Counts::default(); self.outputs.len()]),
         };
         if done < self.segment.start {
             return Err(Error::fail(format!(
@@ -69,21 +66,21 @@ impl Committer<'_> {
 
     async fn move_to(&mut self, ledger: &Ledger, through: u64) -> Result<Vec<Counts>> {
         self.write(ledger.done, through).await?;
-        let counts = self.counts(ledger, |rows| scope::count(self.segment, rows, ledger.done, through));
+        let counts = self.counts(ledger, |output| scope::count(self.segment, output, ledger.done, through));
         let moved = Ledger { done: through, counts, ..ledger.clone() };
         self.sink.commit(&moved).await.map(|()| moved.counts)
     }
 
     async fn write(&mut self, after: u64, through: u64) -> Result<()> {
-        for (output, rows) in self.rows.iter().enumerate() {
-            self.sink.write(output, &rows.batch.slice(rows.between(after, through))).await?;
+        for (index, Output { rows, .. }) in self.outputs.iter().enumerate() {
+            self.sink.write(index, &rows.batch.slice(rows.between(after, through))).await?;
         }
         Ok(())
     }
 
-    fn counts(&self, ledger: &Ledger, more: impl Fn(&Rows) -> Counts) -> Vec<Counts> {
+    fn counts(&self, ledger: &Ledger, more: impl Fn(&Output) -> Counts) -> Vec<Counts> {
         let mut counts = ledger.counts.clone();
-        counts.iter_mut().zip(self.rows).for_each(|(counts, rows)| *counts += more(rows));
+        counts.iter_mut().zip(self.outputs).for_each(|(counts, output)| *counts += more(output));
         counts
     }
 

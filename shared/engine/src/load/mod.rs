@@ -8,16 +8,19 @@ use std::time::Instant;
 
 use commit::Committer;
 use futures_util::StreamExt;
-use scope::{Culprit, Verdict};
+use scope::Verdict;
 use weir_connectors::{Backoff, Counts, Destination, LedgerId, Notes, Sink};
 use weir_core::plan::Retry;
-use weir_core::rows::{Reject, Rows};
+use weir_core::rows::Rows;
 use weir_core::{Error, Result};
 
 use crate::job::compute;
 use crate::run::{Queued, SourceState, remark};
-use crate::segment::Segment;
+use crate::segment::{Output, Segment};
 use crate::{Job, Run, Stage, Write, format, keys, next};
+
+/// How many rejected rows a report's warnings tell of.
+const EXAMPLES: usize = 10;
 
 /// Keeps its connections from one call to the next.
 pub struct Loader {
@@ -35,7 +38,11 @@ struct Outlet {
 #[derive(Default)]
 struct Outcome {
     filtered: u64,
+    /// Before the sinks.
     rejected: u64,
+    /// The source rows that were rejected anywhere without ending the run, and the first of them.
+    rejected_rows: u64,
+    examples: Vec<String>,
     /// For a sink with a ledger, its counts in the whole run. For a held-back one, those of this segment.
     sinks: Vec<Counts>,
     failure: Option<Error>,
@@ -123,62 +130,54 @@ impl Loader {
         if segment.failure.is_some() {
             return Ok(Outcome { failure: segment.failure.clone(), ..Outcome::default() });
         }
-        let (rows, rejects) = self.prepare(segment, notes).await?;
-        let mut verdict = scope::decide(segment, &rejects);
-        let mut sinks = vec![Counts::default(); rows.len()];
+        let outputs = self.prepare(segment, notes).await?;
+        let rejected = scope::rejected_rows(segment, &outputs);
+        let mut verdict = scope::decide(segment, &rejected, self.job.run().rejected_rows, self.job.plan.error_limit);
+
+        let mut sinks = vec![Counts::default(); outputs.len()];
         for outlet in &mut self.outlets {
-            let own: Vec<_> = outlet.destination.sinks.iter().map(|sink| &rows[*sink]).collect();
-            let counts = match outlet.destination.is_held_back() {
-                true => own
-                    .iter()
-                    .map(|rows| Counts { written: 0, ..scope::count(segment, rows, segment.start, verdict.through) })
-                    .collect(),
-                false => {
-                    let committer = Committer {
-                        sink: outlet.sink(&self.job).await?,
-                        ticket: &self.job.ticket,
-                        segment,
-                        rows: &own,
-                    };
-                    committer.commit(&mut verdict).await?
-                }
+            let own: Vec<_> = outlet.destination.sinks.iter().map(|sink| &outputs[*sink]).collect();
+            let counts = if outlet.destination.is_held_back() {
+                let count = |output: &&Output| scope::count(segment, output, segment.start, verdict.through);
+                own.iter().map(|output| Counts { written: 0, ..count(output) }).collect()
+            } else {
+                let sink = outlet.sink(&self.job).await?;
+                Committer { sink, ticket: &self.job.ticket, segment, outputs: &own }.commit(&mut verdict).await?
             };
             outlet.destination.sinks.iter().zip(counts).for_each(|(sink, counts)| sinks[*sink] = counts);
         }
-        let Verdict { through, stop } = verdict;
-        let filtered = through - segment.start - segment.rows.between(segment.start, through).len() as u64;
-        let mut outcome = Outcome { filtered, sinks, ..Outcome::default() };
-        if let Some(stop) = stop {
-            match stop.by {
-                Culprit::Pipeline => outcome.rejected = 1,
-                Culprit::Sink(sink) => outcome.sinks[sink] += scope::rejected(1),
-                Culprit::Database => {}
-            }
-            outcome.failure = Some(stop.error);
+
+        let Verdict { through, seen, failure } = verdict;
+        for (counts, output) in sinks.iter_mut().zip(&outputs) {
+            *counts += scope::rejected(scope::among(&output.rejects, through, seen));
         }
-        Ok(outcome)
+        let dropped = through - segment.start - segment.rows.between(segment.start, through).len() as u64;
+        let passed_over = rejected.iter().take_while(|reject| reject.position < seen + u64::from(failure.is_none()));
+        Ok(Outcome {
+            filtered: dropped - scope::among(&segment.rejects, segment.start, through),
+            rejected: scope::among(&segment.rejects, segment.start, seen),
+            rejected_rows: passed_over.clone().count() as u64,
+            examples: passed_over.take(EXAMPLES).map(|it| self.job.plan.redactor.redact(&it.to_string())).collect(),
+            sinks,
+            failure,
+        })
     }
 
     /// For each sink, the rows as it will take them, and those that it or its steps rejected.
-    async fn prepare(&mut self, segment: &Segment, notes: &mut Notes) -> Result<(Vec<Rows>, Vec<Vec<Reject>>)> {
-        let (mut rows, mut rejects): (Vec<_>, Vec<_>) =
-            segment.outputs.iter().map(|output| (output.rows.clone(), output.rejects.clone())).unzip();
+    async fn prepare(&mut self, segment: &Segment, notes: &mut Notes) -> Result<Vec<Output>> {
+        let mut outputs = segment.outputs.clone();
         for outlet in &mut self.outlets {
             outlet.sink(&self.job).await?;
         }
         for outlet in &mut self.outlets {
-            for (output, index) in outlet.destination.sinks.clone().into_iter().enumerate() {
-                let (batch, faults) = outlet.sink(&self.job).await?.prepare(output, &rows[index].batch, notes).await?;
-                let step = format!("the sink {}", self.job.plan.sinks[index].name);
-                rows[index] = Rows { batch, positions: rows[index].positions.clone() }.sift(
-                    None,
-                    faults,
-                    &step,
-                    &mut rejects[index],
-                );
+            for (own, index) in outlet.destination.sinks.clone().into_iter().enumerate() {
+                let (Output { rows, rejects }, name) = (&mut outputs[index], &self.job.plan.sinks[index].name);
+                let (batch, faults) = outlet.sink(&self.job).await?.prepare(own, &rows.batch, notes).await?;
+                let fitted = Rows { batch, positions: rows.positions.clone() };
+                *rows = fitted.sift(None, faults, &format!("the sink {name}"), rejects);
             }
         }
-        Ok((rows, rejects))
+        Ok(outputs)
     }
 
     /// Takes the segment off the queue. False if a twin did that first.
@@ -211,6 +210,9 @@ impl Loader {
     fn count(&self, run: &mut Run, outcome: &Outcome, notes: &Notes) {
         run.report.filtered += outcome.filtered;
         run.report.rejected += outcome.rejected;
+        let room = EXAMPLES.saturating_sub(run.rejected_rows as usize);
+        remark(&mut run.report.warnings, outcome.examples.iter().take(room).cloned());
+        run.rejected_rows += outcome.rejected_rows;
         for (index, (sink, counts)) in run.report.sinks.iter_mut().zip(&outcome.sinks).enumerate() {
             let is_held =
                 |outlet: &Outlet| outlet.destination.is_held_back() && outlet.destination.sinks.contains(&index);

@@ -1,0 +1,61 @@
+//! Named texts of a space, in the Store: its variables, and on one machine also its secrets and connections.
+
+use weir_core::space::Space;
+use weir_core::{Error, Result, limits};
+
+use crate::{Key, Order, Store, Vault, Write, format, keys};
+
+pub struct Shelf<'a> {
+    store: &'a dyn Store,
+    partition: String,
+}
+
+impl<'a> Shelf<'a> {
+    pub fn variables(store: &'a dyn Store, space: &Space) -> Self {
+        Self { store, partition: keys::shelf(space, "vars") }
+    }
+
+    pub fn vault(store: &'a dyn Store, space: &Space, vault: Vault) -> Self {
+        Self { store, partition: keys::shelf(space, vault.name()) }
+    }
+
+    fn key(&self, name: &str) -> Key {
+        Key { partition: self.partition.clone(), name: name.into() }
+    }
+
+    pub async fn get(&self, name: &str) -> Result<Option<String>> {
+        self.store.get(&self.key(name)).await?.map(|item| format::decode(item.body.as_bytes())).transpose()
+    }
+
+    pub async fn set(&self, name: &str, value: &str) -> Result<()> {
+        if value.len() > limits::VALUE_BYTES {
+            return Err(Error::fail(format!("the value is larger than {} KB", limits::VALUE_BYTES / 1024)));
+        }
+        loop {
+            let expected = self.store.get(&self.key(name)).await?.map_or(0, |item| item.version);
+            let put = Write::Put { key: self.key(name), expected, body: format::encode(&value) };
+            if self.store.commit(vec![put]).await? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Whether it was there.
+    pub async fn delete(&self, name: &str) -> Result<bool> {
+        Ok(self.get(name).await?.is_some() && self.store.commit(vec![Write::Delete(self.key(name))]).await?)
+    }
+
+    /// Each name and its value, in the order of the names.
+    pub async fn list(&self) -> Result<Vec<(String, String)>> {
+        let mut all: Vec<(String, String)> = Vec::new();
+        while let after = all.last().map(|(name, _)| name.as_str())
+            && let items = self.store.list(&self.partition, Order::Ascending, after, 100).await?
+            && !items.is_empty()
+        {
+            for item in items {
+                all.push((item.name, format::decode(item.body.as_bytes())?));
+            }
+        }
+        Ok(all)
+    }
+}
