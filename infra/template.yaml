@@ -247,6 +247,10 @@ Resources:
       Description: Runs the steps over one segment
       CodeUri: ../target/lambda/weir-transform
       Role: !GetAtt TransformRole.Arn
+      VpcConfig: !If
+        - InVpc
+        - {SubnetIds: !Ref SubnetIds, SecurityGroupIds: !Ref SecurityGroupIds}
+        - !Ref AWS::NoValue
 
   TransformRole:
     Type: AWS::IAM::Role
@@ -257,6 +261,7 @@ Resources:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}
       ManagedPolicyArns:
         - !Ref StagePolicy
+        - !If [InVpc, !Ref VpcPolicy, !Ref "AWS::NoValue"]
       Policies:
         - PolicyName: transform
           PolicyDocument:

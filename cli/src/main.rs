@@ -61,7 +61,7 @@ async fn main() -> ExitCode {
     terminal::log_to_stderr();
     exit::status(match command {
         Command::Run(args) => run::run(args, &place).await,
-        Command::Check(args) => check::check(&args),
+        Command::Check(args) => check::check(&args, &place).await,
         Command::Preview(args) => preview::preview(args, &place).await,
         Command::Eval(args) => eval::eval(&args),
         Command::Runs(args) => runs::runs(&args, &place).await,

@@ -1,28 +1,59 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use weir_core::Class;
 use weir_core::plan::Pipeline;
+use weir_engine::Refusal;
 
 use crate::exit::{self, Exit};
-use crate::start::definition;
-use crate::terminal::print;
+use crate::start::{Place, StartArgs, assignment, definition};
+use crate::terminal::{inert, print};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The pipeline files
     #[arg(required = true)]
     files: Vec<PathBuf>,
+    /// Also check tables, columns and types in the databases, which are not changed
+    #[arg(long)]
+    connect: bool,
+    /// Give a parameter its value
+    #[arg(short, long = "param", value_name = "NAME=VALUE", value_parser = assignment, requires = "connect")]
+    params: Vec<(String, String)>,
 }
 
-pub fn check(args: &Args) -> Result<(), Exit> {
-    let mut all_right = true;
+pub async fn check(args: &Args, place: &Place) -> Result<(), Exit> {
+    let (mut is_wrong, mut has_failed) = (false, false);
     for file in &args.files {
-        match definition(file).and_then(|definition| Ok(Pipeline::parse(definition)?)) {
-            Ok(_) => print(format_args!("{}: no mistakes\n", file.display()))?,
-            Err(wrong) => {
-                exit::show(&wrong);
-                all_right = false;
-            }
+        let (problems, notes) = examine(file, args, place).await.unwrap_or_else(|wrong| (vec![wrong], Vec::new()));
+        let notes = notes.iter().map(|note| inert(note).to_string());
+        for line in problems.is_empty().then(|| "no mistakes".into()).into_iter().chain(notes) {
+            print(format_args!("{}: {line}\n", file.display()))?;
+        }
+        for problem in problems {
+            exit::show(&problem);
+            *if matches!(problem, Exit::Failed(_)) { &mut has_failed } else { &mut is_wrong } = true;
         }
     }
-    if all_right { Ok(()) } else { Err(Exit::WrongAsShown) }
+    match (is_wrong, has_failed) {
+        (true, _) => Err(Exit::WrongAsShown),
+        (_, true) => Err(Exit::FailedAsShown),
+        _ => Ok(()),
+    }
+}
+
+/// Its problems, and what a run would change.
+async fn examine(file: &Path, args: &Args, place: &Place) -> Result<(Vec<Exit>, Vec<String>), Exit> {
+    if !args.connect {
+        Pipeline::parse(definition(file)?)?;
+        return Ok(Default::default());
+    }
+    let start = StartArgs { file: file.into(), params: args.params.clone(), set: Vec::new() }.start(place)?;
+    let found = place.home()?.engine.check(&start).await?;
+    // A database that is away for now says nothing about the pipeline.
+    let exit = |problem| match problem {
+        Refusal::Other(error) if error.class == Class::Retry => Exit::Failed(error.at(file.display())),
+        Refusal::Other(error) => Exit::Wrong(error.at(file.display()).message),
+        Refusal::Mistakes(mistakes) => mistakes.into(),
+    };
+    Ok((found.problems.into_iter().map(exit).collect(), found.notes))
 }

@@ -1,6 +1,7 @@
-//! Sources and sinks. They know nothing of runs, segments or stores.
+//! Sources, sinks and dictionaries. They know nothing of runs, segments or stores.
 
 mod backoff;
+mod dictionary;
 mod file;
 mod http;
 mod rows;
@@ -9,5 +10,6 @@ mod source;
 mod sql;
 
 pub use backoff::Backoff;
-pub use sink::{Counts, Destination, Ledger, LedgerId, Notes, Sink};
-pub use source::{Page, Source, open_source, source_stamp};
+pub use dictionary::Dictionary;
+pub use sink::{Counts, Destination, Ledger, LedgerId, Notes, Sink, check_sink};
+pub use source::{Page, Source, open_source, source_columns, source_stamp};

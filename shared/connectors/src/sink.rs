@@ -120,13 +120,21 @@ impl Destination {
     }
 
     pub async fn open(&self, plan: &Plan, ledger: LedgerId) -> Result<Box<dyn Sink>> {
-        let (sinks, zone) = (self.sinks.iter().map(|index| &plan.sinks[*index]), &plan.context.zone);
+        let sinks = self.sinks.iter().map(|index| &plan.sinks[*index]);
         match &self.kind {
-            Kind::Database(connection) => {
-                sql::open(connection, sinks.filter_map(as_sql).cloned().collect(), ledger, zone).await
+            Kind::Database(_) => {
+                sql::sink::open(sinks.filter_map(as_sql).cloned().collect(), ledger, &plan.context).await
             }
-            Kind::Files => Ok(Box::new(FileSink::open(sinks.filter_map(as_file), zone)?)),
+            Kind::Files => Ok(Box::new(FileSink::open(sinks.filter_map(as_file), &plan.context.zone)?)),
         }
+    }
+}
+
+/// Whether a sink could take rows with these columns, and what a run would change for them. Nothing is written.
+pub async fn check_sink(plan: &Plan, sink: &plan::Sink, batch: &Batch) -> Result<Vec<String>> {
+    match &sink.target {
+        Target::Sql(sql) => sql::sink::check(sql, batch, &plan.context).await,
+        Target::File(_) => Ok(Vec::new()),
     }
 }
 

@@ -3,12 +3,20 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use weir_core::plan::{Origin, Plan};
 use weir_core::records::{Decoder, Selection};
-use weir_core::rows::{Batch, Faults};
+use weir_core::rows::{Batch, Faults, Field};
+use weir_core::value::Type;
 use weir_core::{Error, Result};
 
 use crate::file::FileSource;
 use crate::http::HttpSource;
 use crate::rows::RowsSource;
+use crate::sql::SqlSource;
+
+/// Few enough rows to stay in the processor's cache, and enough to make a page's own cost small.
+pub(crate) const PAGE_ROWS: usize = 2000;
+
+/// A page of very long rows ends early, and its chunk with it, so that memory stays bounded.
+pub(crate) const PAGE_BYTES: usize = 32 * weir_core::limits::MB;
 
 /// Consecutive source rows. The end of a page closes a chunk.
 pub struct Page {
@@ -29,11 +37,18 @@ pub trait Source: Send {
     /// Whether the last page has been read.
     fn is_done(&self) -> bool;
 
+    /// One that cannot has no checkpoint, and does not retry: after an error, it starts again from its first row.
+    fn can_continue(&self) -> bool {
+        true
+    }
+
     /// The position after the last page read. It holds no secret.
     fn checkpoint(&self) -> String;
 
     /// What the user should know, once it is done.
-    fn warnings(&self) -> Vec<String>;
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// How much has been read, from 0 to 1, if that can be known.
     fn share_read(&self) -> Option<f64> {
@@ -44,9 +59,23 @@ pub trait Source: Send {
 pub async fn open_source(plan: &Plan, checkpoint: Option<&str>) -> Result<Box<dyn Source>> {
     Ok(match &plan.source.origin {
         Origin::Http(http) => Box::new(HttpSource::open(http, plan, restore(checkpoint)?)?),
-        Origin::File(file) => Box::new(FileSource::open(file, plan, restore(checkpoint)?).await?),
+        Origin::Sql(sql) => Box::new(SqlSource::open(sql, plan, restore(checkpoint)?).await?),
+        Origin::File(file) => {
+            let (fields, zone) = (plan.source.fields.clone(), &plan.context.zone);
+            Box::new(FileSource::open(file, fields, plan.chunk_size, zone, restore(checkpoint)?).await?)
+        }
         Origin::Rows(rows) => Box::new(RowsSource::open(rows, plan)),
     })
+}
+
+/// The columns that the source will give, as far as that is known without a request, which might have effects.
+pub async fn source_columns(plan: &Plan) -> Result<Vec<Field>> {
+    let as_declared = |field: &Selection| Field::new(&field.name, field.ty.unwrap_or(Type::Null));
+    match &plan.source.origin {
+        Origin::Http(_) => Ok(plan.source.fields.iter().flatten().map(as_declared).collect()),
+        Origin::Sql(sql) => SqlSource::columns(sql, plan).await,
+        Origin::File(_) | Origin::Rows(_) => Ok(open_source(plan, None).await?.read().await?.batch.fields),
+    }
 }
 
 /// Differs once the source is no longer the one that a run began to read, where that can be told.

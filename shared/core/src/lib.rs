@@ -4,6 +4,7 @@ pub mod error;
 pub mod expr;
 pub mod json;
 pub mod limits;
+pub mod lookup;
 pub mod mistake;
 pub mod plan;
 pub mod records;

@@ -43,6 +43,9 @@ pub const CONNECT_WAIT: Duration = Duration::from_secs(20);
 /// How long a load waits for a lock that someone else holds.
 pub const LOCK_WAIT: Duration = Duration::from_secs(60);
 
+/// How long a source that cannot continue may take on AWS, where it must be read by one function's 15 minutes.
+pub const WHOLE_READ: Duration = Duration::from_secs(12 * 60);
+
 /// How long a run that was cut short can be continued. Staged data on S3 expires a day later.
 pub const RUN_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
 

@@ -2,8 +2,9 @@
 
 use crate::expr::{Checker, Expr, Program, Schema};
 use crate::limits;
+use crate::lookup::{Dictionary, Join, Lookup};
 use crate::mistake::Mistake;
-use crate::rows::{Batch, Faults, Field, Reject, Rows};
+use crate::rows::{Batch, Faults, Field, Reject, Rows, add_faults};
 use crate::value::Zone;
 
 /// A step as it was written.
@@ -21,23 +22,35 @@ pub enum Action {
     Map(Vec<(String, Expr)>),
     /// Keeps only these columns.
     Select(Vec<(String, Expr)>),
+    Lookup(Box<Lookup>, Dictionary),
 }
 
 /// A step that has been checked against the columns that it will get.
-pub trait Operator {
+pub enum Compiled {
+    Operator(Box<dyn Operator>),
+    /// It needs its dictionary's rows, which the caller fetches.
+    Lookup(Join),
+}
+
+/// A step that needs nothing but its rows.
+pub trait Operator: Send {
     /// Rows that fail are moved to `rejects`. The rest keep their order.
     fn apply(&self, rows: Rows, zone: &Zone, rejects: &mut Vec<Reject>) -> Rows;
 }
 
 impl Step {
-    /// Checks the step against its input, and leaves `schema` as its output.
-    pub fn compile(&self, schema: &mut Schema, checker: &mut Checker<'_>) -> Box<dyn Operator> {
+    /// Checks the step against its input, and leaves `schema` as its output. `theirs` are a dictionary's columns.
+    pub fn compile(&self, theirs: Option<&[Field]>, schema: &mut Schema, checker: &mut Checker<'_>) -> Compiled {
         let label = self.label.clone();
-        match &self.action {
+        Compiled::Operator(match &self.action {
             Action::Filter(test) => Box::new(Filter { label, test: checker.condition(test, schema) }),
             Action::Map(entries) => Box::new(Projection::compile(label, entries, true, schema, checker)),
             Action::Select(entries) => Box::new(Projection::compile(label, entries, false, schema, checker)),
-        }
+            Action::Lookup(lookup, dictionary) => {
+                let is_file = matches!(dictionary, Dictionary::File(_));
+                return Compiled::Lookup(Join::compile(label, lookup, theirs, is_file, schema, checker));
+            }
+        })
     }
 }
 
@@ -99,9 +112,7 @@ impl Operator for Projection {
         for (name, program) in &self.entries {
             let mut new = Faults::new();
             columns.push(program.evaluate(&columns, len, zone, &mut new));
-            for (row, fault) in new {
-                faults.entry(row).or_insert_with(|| format!("`{name}`: {fault}"));
-            }
+            add_faults(&mut faults, name, new);
         }
         let (fields, columns) =
             self.output.iter().map(|(field, index)| (field.clone(), columns[*index].clone())).unzip();

@@ -12,6 +12,7 @@ use weir_core::wording::excerpt;
 use weir_core::{Error, Result, limits};
 
 use crate::history::Versioned;
+use crate::steps::Stepper;
 use crate::{Engine, Run, Stage, Status, Write, format, host, keys, next};
 
 /// All that passes from stage to stage.
@@ -51,6 +52,7 @@ pub struct Job {
     pub ticket: Ticket,
     pub(crate) engine: Engine,
     pub(crate) plan: Arc<Plan>,
+    pub(crate) stepper: Stepper,
     pub(crate) progress: watch::Sender<Progress>,
     /// Held through each change, so that stages which overlap in one process take turns.
     version: Arc<Mutex<u64>>,
@@ -91,7 +93,8 @@ impl Job {
     pub(crate) fn new(engine: &Engine, ticket: Ticket, plan: Plan, run: Versioned<Run>) -> Self {
         let progress = watch::Sender::new(Progress { rows: run.value.report.read, share: None });
         let (version, run) = (Arc::new(run.version.into()), watch::Sender::new(run.value));
-        Self { ticket, engine: engine.clone(), plan: plan.into(), progress, version, run }
+        let plan = Arc::new(plan);
+        Self { ticket, engine: engine.clone(), stepper: Stepper::new(plan.clone()), plan, progress, version, run }
     }
 
     /// Stores the definition for stages in other processes, until the run ends. It may hold a password, so a
@@ -161,6 +164,12 @@ impl Job {
         let run = self.run();
         let is_needed = run.checkpoint.as_deref() == Some(key) || run.queue.iter().any(|segment| segment.blob == key);
         if is_needed && !run.is_over() { Err(format::damaged(format_args!("{key} is missing"))) } else { Ok(None) }
+    }
+
+    /// Stores a blob under a key that nobody has used, and gives that.
+    pub(crate) async fn store(&self, kind: &str, bytes: Bytes) -> Result<String> {
+        let key = keys::fresh_blob(&self.ticket, kind);
+        self.engine.blobs.put(&key, bytes).await.map(|()| key)
     }
 
     /// Deletes a blob that nothing refers to any more. If that fails, `finish` clears it away.

@@ -5,6 +5,7 @@
 //! arrives once all the same.
 
 mod blobs;
+mod check;
 mod extract;
 mod finish;
 mod format;
@@ -19,12 +20,14 @@ mod run;
 mod schedule;
 mod segment;
 mod shelf;
+mod steps;
 mod store;
 mod transform;
 
 use std::sync::Arc;
 
 pub use blobs::Blobs;
+pub use check::Findings;
 pub use extract::Pace;
 pub use finish::Ending;
 pub use host::{Host, Vault};

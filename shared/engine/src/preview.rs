@@ -1,11 +1,14 @@
 //! The first rows after the pipeline's steps, with nothing stored or written.
 
+use std::sync::Arc;
+
 use weir_connectors::open_source;
+use weir_core::plan::Plan;
 use weir_core::rows::{Batch, Reject};
 use weir_core::value::Zone;
 
 use crate::extract::assemble;
-use crate::transform::apply;
+use crate::steps::Stepper;
 use crate::{Engine, Refusal, Start, host};
 
 #[derive(Default)]
@@ -19,11 +22,17 @@ pub struct Preview {
 }
 
 impl Engine {
-    /// Reads until `limit` rows have come through the steps, or as many have been rejected.
-    pub async fn preview(&self, start: &Start, limit: usize) -> Result<Preview, Refusal> {
+    /// The plan of a run that is not started.
+    pub(crate) async fn trial_plan(&self, start: &Start) -> Result<Arc<Plan>, Refusal> {
         let (lease, _) = self.latest(&start.space, &start.pipeline.name).await?;
         let run = self.new_run(start, None, lease.value.last_success).await?;
-        let plan = start.pipeline.plan(&host::inputs(&*self.host, &start.space, &start.pipeline, &run).await?)?;
+        Ok(start.pipeline.plan(&host::inputs(&*self.host, &start.space, &start.pipeline, &run).await?)?.into())
+    }
+
+    /// Reads until `limit` rows have come through the steps, or as many have been rejected.
+    pub async fn preview(&self, start: &Start, limit: usize) -> Result<Preview, Refusal> {
+        let plan = self.trial_plan(start).await?;
+        let stepper = Stepper::new(plan.clone());
         let redacted = |error| plan.redactor.redact_error(error);
         let mut source = open_source(&plan, None).await.map_err(redacted)?;
         let (mut preview, mut read, mut wanted) =
@@ -31,7 +40,8 @@ impl Engine {
         while wanted > 0 && preview.rejects.len() < limit && !source.is_done() {
             let mut segment = assemble(vec![source.read().await.map_err(redacted)?], read, plan.chunk_size);
             read = segment.end();
-            let rows = apply(&plan, &plan.steps, segment.rows, &mut segment.rejects)?;
+            let rows = stepper.apply(&plan.steps, segment.rows, &mut segment.rejects).await;
+            let rows = rows.map_err(|refusal| refusal.redacted(&plan))?;
             let last = rows.positions.get(wanted - 1).copied().unwrap_or(read);
             preview.rejects.extend(segment.rejects.into_iter().filter(|reject| reject.position <= last));
             preview.batches.push(rows.batch.slice(0..wanted.min(rows.batch.len)));

@@ -78,8 +78,9 @@ pub enum Stage {
 }
 
 pub fn next(run: &Run) -> Stage {
-    let untransformed: Vec<_> =
-        run.queue.iter().filter(|segment| !segment.is_transformed).map(|segment| segment.index).collect();
+    // A source that cannot continue publishes any number at once, and a state machine's round takes only so many.
+    let round = run.queue.iter().take(limits::AWS_PARALLEL);
+    let untransformed: Vec<_> = round.filter(|segment| !segment.is_transformed).map(|segment| segment.index).collect();
     match run.source {
         _ if run.is_over() => Stage::Finish,
         _ if !untransformed.is_empty() => Stage::Transform(untransformed),

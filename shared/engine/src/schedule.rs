@@ -27,8 +27,14 @@ pub struct Start {
 pub enum Refusal {
     /// The pipeline or a parameter is wrong.
     Mistakes(Mistakes),
-    /// The pipeline is running already, or weir's own state cannot be reached.
+    /// The pipeline is running already, or something that it needs cannot be reached.
     Other(Error),
+}
+
+impl Refusal {
+    pub(crate) fn redacted(self, plan: &weir_core::plan::Plan) -> Self {
+        if let Self::Other(error) = self { Self::Other(plan.redactor.redact_error(error)) } else { self }
+    }
 }
 
 impl Engine {

@@ -28,7 +28,7 @@ def test_every_task_has_the_same_retry_rule():
     assert rules == [rules[0]] * len(FUNCTIONS)
 
 
-def test_only_functions_that_reach_sources_and_sinks_join_the_vpc():
+def test_only_functions_that_reach_databases_or_apis_join_the_vpc():
     stack = deploy(SubnetIds="subnet-0a,subnet-0b", SecurityGroupIds="sg-0a")
 
     subnets, may_attach = {}, set()
@@ -41,5 +41,5 @@ def test_only_functions_that_reach_sources_and_sinks_join_the_vpc():
         if any("VpcPolicy" in policy["PolicyName"] for policy in policies):
             may_attach.add(function)
 
-    assert may_attach == {"extract", "load", "finish"}
+    assert may_attach == {"extract", "transform", "load", "finish"}
     assert subnets == {function: ["subnet-0a", "subnet-0b"] for function in may_attach}

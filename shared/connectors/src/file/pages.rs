@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use weir_core::json::Scanner;
-use weir_core::limits::{COLUMNS, MB};
+use weir_core::limits::COLUMNS;
 use weir_core::plan::{File, Format};
 use weir_core::records::{Cells, Decoder, JsonReader, Selection, Syntax};
 use weir_core::wording::counted;
@@ -13,9 +13,7 @@ use super::csv::{CsvReader, CsvRows};
 use super::header::Header;
 use super::json_lines::{LineReader, Lines};
 use super::source::Input;
-
-/// A page of very long rows ends early, and its chunk with it, so that memory stays bounded.
-const PAGE_BYTES: usize = 32 * MB;
+use crate::source::PAGE_BYTES;
 
 pub enum Pages {
     Csv {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use tempfile::NamedTempFile;
 use weir_core::plan::{File, Format};
-use weir_core::rows::{Batch, Column, Faults, write_csv, write_csv_header, write_json_lines};
+use weir_core::rows::{Batch, Column, Faults, add_faults, write_csv, write_csv_header, write_json_lines};
 use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
 
@@ -96,7 +96,7 @@ impl Sink for FileSink {
         for (field, column) in batch.fields.iter().zip(&batch.columns) {
             if matches!(column, Column::Blob(_)) && self.outputs[output].file.format == Format::Csv {
                 let (_, not_text) = column.cast(Type::Text, &self.zone, |_, _| Ok(()));
-                faults.extend(not_text.into_iter().map(|(row, fault)| (row, format!("`{}`: {fault}", field.name))));
+                add_faults(&mut faults, &field.name, not_text);
             }
         }
         Ok((batch.clone(), faults))

@@ -6,17 +6,15 @@ use async_trait::async_trait;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde::{Deserialize, Serialize};
 use weir_core::limits::MB;
-use weir_core::plan::{File, Plan};
+use weir_core::plan::File;
 use weir_core::records::{Decoder, Selection, Shape};
+use weir_core::value::Zone;
 use weir_core::{Error, Result};
 
 use super::pages::Pages;
-use crate::source::{Page, Source, save, unseen_fields};
+use crate::source::{PAGE_ROWS, Page, Source, save, unseen_fields};
 
 pub type Input = BufReader<DecodeReaderBytes<Arc<fs::File>, Vec<u8>>>;
-
-/// Few enough rows to stay in the processor's cache, and enough to make a page's own cost small.
-const PAGE_ROWS: usize = 2000;
 
 pub struct FileSource {
     label: String,
@@ -38,17 +36,30 @@ pub struct Checkpoint {
 }
 
 impl FileSource {
-    pub async fn open(file: &File, plan: &Plan, saved: Option<Checkpoint>) -> Result<Self> {
-        Self::start(file, plan, saved).await.map_err(|error| error.at(&file.label))
+    pub async fn open(
+        file: &File,
+        fields: Option<Vec<Selection>>,
+        chunk_size: usize,
+        zone: &Zone,
+        saved: Option<Checkpoint>,
+    ) -> Result<Self> {
+        Self::start(file, fields, chunk_size * (PAGE_ROWS / chunk_size).max(1), zone, saved)
+            .await
+            .map_err(|error| error.at(&file.label))
     }
 
-    async fn start(file: &File, plan: &Plan, saved: Option<Checkpoint>) -> Result<Self> {
+    async fn start(
+        file: &File,
+        fields: Option<Vec<Selection>>,
+        page_rows: usize,
+        zone: &Zone,
+        saved: Option<Checkpoint>,
+    ) -> Result<Self> {
         let (handle, about) = open_file(file)?;
-        let (fields, page_rows) = (plan.source.fields.clone(), plan.chunk_size * (PAGE_ROWS / plan.chunk_size).max(1));
         let (rows_read, shape) = saved.map(|saved| (saved.rows_read, saved.shape)).unzip();
         let is_typed =
             shape.is_some() || fields.as_ref().is_some_and(|fields| fields.iter().all(|field| field.ty.is_some()));
-        let mut decoder = Decoder::new(fields.as_deref(), shape, &plan.context.zone);
+        let mut decoder = Decoder::new(fields.as_deref(), shape, zone);
         let from_the_top =
             |decoder: &mut Decoder| Pages::open(file, &head(&handle)?, text(&handle)?, fields.as_deref(), decoder);
 
@@ -77,6 +88,12 @@ impl FileSource {
             rows_read,
             is_done: false,
         })
+    }
+
+    /// The fields that no record has had. A CSV header has them all.
+    pub fn unseen(&self) -> Vec<&Selection> {
+        let unseen = self.decoder.unseen().filter(|_| matches!(self.pages, Pages::JsonLines { .. }));
+        unseen.filter_map(|index| self.fields.as_ref()?.get(index)).collect()
     }
 
     fn page(&mut self) -> Result<Page> {

@@ -1,19 +1,46 @@
+use std::borrow::Cow;
+
 use async_trait::async_trait;
 use weir_core::plan::{Mode, TableName};
 use weir_core::rows::{Batch, Field};
+use weir_core::sql::Flavor;
 use weir_core::value::Type;
 use weir_core::{Error, Result};
 
-use crate::{Ledger, LedgerId};
+use super::bound::Bound;
+use super::gather::{Gatherer, Pages};
+use super::statement::Statement;
+use crate::{Ledger, LedgerId, Page};
+
+/// The comment on a table that weir created. Without it, the table is the user's to change.
+pub const OURS: &str = "Created by weir, which adds and widens its columns.";
+
+/// The comment on a column that has only had NULLs.
+pub const UNDECIDED: &str = "weir gives this column a type when its first value arrives.";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Read,
+    Write,
+}
 
 /// One connection to one kind of database. Everything before `begin` runs outside a transaction.
 #[async_trait]
 pub trait Dialect: Send {
+    fn flavor(&self) -> Flavor;
+
     /// The name under which the table exists: exactly this one, else one in another letter case.
     async fn locate(&mut self, table: &TableName) -> Result<TableName>;
 
     /// `None` if there is no such table.
     async fn describe(&mut self, table: &TableName) -> Result<Option<Table>>;
+
+    /// The columns that a statement gives. A connection is asked this once at most.
+    async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>>;
+
+    /// Runs a statement that may not write. Sends its full pages as they come, and returns the last.
+    /// After an error, the connection is of no more use.
+    async fn read(&mut self, statement: &Statement, gatherer: Gatherer, pages: Pages) -> Result<Page>;
 
     /// Creates the table, and its schema if need be, and marks it as weir's.
     async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()>;
@@ -22,9 +49,6 @@ pub trait Dialect: Send {
 
     /// Changes a column to a type that holds all of its values.
     async fn widen(&mut self, table: &TableName, column: &TableColumn, to: Type) -> Result<()>;
-
-    /// Whether a row meets this condition, which is SQL that all dialects share.
-    async fn any_row(&mut self, table: &TableName, condition: &str) -> Result<bool>;
 
     /// Makes sure that the ledger's table and this row of it are there.
     async fn create_ledger(&mut self, table: &TableName, id: &LedgerId) -> Result<()>;
@@ -41,17 +65,66 @@ pub trait Dialect: Send {
     async fn rollback(&mut self) -> Result<()>;
 }
 
+/// A column of a statement's result.
 #[derive(Clone, Debug)]
+pub struct ResultColumn {
+    pub name: String,
+    pub ty: Type,
+    /// How it is selected.
+    pub read_as: Form,
+    /// How it is selected as a key to continue from. `None` if it compares in another order than it sorts.
+    pub kept_as: Option<Form>,
+    /// How a value is written to be compared with it.
+    pub bound_as: Form,
+    /// How it is written to be found by the values that it is read as. `None` if some might be missed.
+    pub searched_as: Option<Form>,
+}
+
+impl ResultColumn {
+    pub fn plain(name: &str, ty: Type) -> Self {
+        let (name, plain) = (name.into(), || Form::PLAIN);
+        Self { name, ty, read_as: plain(), kept_as: Some(plain()), bound_as: plain(), searched_as: Some(plain()) }
+    }
+}
+
+/// The SQL before and after a column or a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Form(pub &'static str, pub Cow<'static, str>);
+
+impl Form {
+    pub const PLAIN: Self = Self("", Cow::Borrowed(""));
+
+    pub fn cast(to: &str) -> Self {
+        Self("CAST(", format!(" AS {to})").into())
+    }
+
+    pub fn around(&self, sql: &str) -> String {
+        format!("{}{sql}{}", self.0, self.1)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Table {
     pub columns: Vec<TableColumn>,
+    /// In the order of its index.
     pub primary_key: Vec<String>,
+    /// Only for a database that does not itself refuse an upsert whose key is none of these.
+    pub unique_keys: Option<Vec<Vec<String>>>,
+    /// Its storage engine, if that has no transactions.
+    pub unsafe_engine: Option<String>,
     /// weir created it, so weir may add and widen columns.
     pub is_ours: bool,
     /// It is a view, or has rules or row security. Only `INSERT` honours those.
     pub has_rules: bool,
 }
 
-#[derive(Clone, Debug)]
+impl Table {
+    pub fn column(&self, name: &str) -> Option<&TableColumn> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct TableColumn {
     pub name: String,
     /// Its type as the table declares it, such as `character varying(40)`.
@@ -61,22 +134,7 @@ pub struct TableColumn {
     /// What values are converted to. `None` takes any value as it is. Null is a column that weir made
     /// before it had seen a value, and whose type the first one decides.
     pub ty: Option<Type>,
-    pub bound: Bound,
-}
-
-/// How a column holds less than its weir type does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Bound {
-    None,
-    /// A signed integer of fewer than 64 bits.
-    Bits(u32),
-    Float32,
-    /// Text without NUL, and of at most so many characters.
-    Chars(Option<usize>),
-    /// A time or an interval that is kept to a multiple of so many microseconds.
-    Micros(i64),
-    /// SQLite turns whatever looks like a number into an integer or a float.
-    NumericAffinity,
+    pub bounds: Vec<Bound>,
 }
 
 /// Where the columns of a batch go.
@@ -121,8 +179,9 @@ impl Insert {
     }
 }
 
+/// As standard SQL does, which PostgreSQL and SQLite follow.
 pub fn quote(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
+    Flavor::Postgres.quote(name)
 }
 
 pub fn quote_all(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {

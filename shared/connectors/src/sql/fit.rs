@@ -1,11 +1,12 @@
 //! Converts rows to a table's types before the database sees them. Databases cut, round and coerce each in
 //! their own way, and refuse a whole batch for one value; here only that row is rejected, and nothing is cut.
 
-use weir_core::rows::{Batch, Column, Faults, Field};
-use weir_core::value::{Decimal, Fault, Type, Value, Zone, cast};
+use weir_core::rows::{Batch, Column, Faults, Field, add_faults};
+use weir_core::value::{Type, Value, Zone, cast};
 use weir_core::{Error, Result};
 
-use super::dialect::{Bound, Insert, TableColumn};
+use super::bound::Bound;
+use super::dialect::{Insert, TableColumn};
 use crate::Notes;
 
 pub fn fit(batch: &Batch, insert: &Insert, zone: &Zone, notes: &mut Notes) -> Result<(Batch, Faults)> {
@@ -19,16 +20,16 @@ pub fn fit(batch: &Batch, insert: &Insert, zone: &Zone, notes: &mut Notes) -> Re
                 target.declared
             )));
         }
+        let is_key = insert.key.contains(&index);
+        let fitting = Fitting { from, to, target, is_key, is_ours: insert.is_ours, zone };
         let mut rounded = 0;
-        let (column, mut new) = convert(&batch.columns[index], (from, to), target, insert.is_ours, zone, &mut rounded);
-        if insert.key.contains(&index) {
+        let (column, mut new) = fitting.convert(&batch.columns[index], &mut rounded);
+        if is_key {
             for row in (!&column.present()).set_indices() {
                 new.entry(row).or_insert_with(|| "the key is NULL".into());
             }
         }
-        for (row, fault) in new {
-            faults.entry(row).or_insert_with(|| format!("`{name}`: {fault}"));
-        }
+        add_faults(&mut faults, name, new);
         if rounded > 0 {
             *notes.rounded.entry(format!("`{name}` of {}", insert.table)).or_default() += rounded;
         }
@@ -38,47 +39,60 @@ pub fn fit(batch: &Batch, insert: &Insert, zone: &Zone, notes: &mut Notes) -> Re
     Ok((fitted, faults))
 }
 
-fn convert(
-    column: &Column,
-    (from, to): (Type, Type),
-    target: &TableColumn,
+struct Fitting<'a> {
+    from: Type,
+    to: Type,
+    target: &'a TableColumn,
+    is_key: bool,
     is_ours: bool,
-    zone: &Zone,
-    rounded: &mut u64,
-) -> (Column, Faults) {
-    let is_in_bounds = match (target.bound, column) {
-        (Bound::None, _) => true,
-        (Bound::Chars(None), Column::Text(text)) => memchr::memchr(0, text.value_data()).is_none(),
-        _ => false,
-    };
-    if from == Type::Null || (from.is_a(to) && is_in_bounds) {
-        return (column.clone(), Faults::new());
-    }
-    column.cast(to, zone, |before, after| {
-        let is_rounded = is_rounded(before, after, from, zone);
-        let fault = match after {
-            Value::Int(_) if is_rounded => Some("has a fraction".into()),
-            Value::Date(_) if is_rounded && is_ours => Some("has a time of day".into()),
-            _ if is_ours && is_another_kind(before, to) => Some("would not be stored as it is written".into()),
-            _ => out_of_bounds(after, target.bound, zone),
+    zone: &'a Zone,
+}
+
+impl Fitting<'_> {
+    fn convert(&self, column: &Column, rounded: &mut u64) -> (Column, Faults) {
+        if !self.from.is_a(self.to) {
+            return column.cast(self.to, self.zone, |before, after| self.check(before, after, rounded));
+        }
+        let holds_for_all = |bound: &Bound| match (bound, column) {
+            (Bound::NoNul, Column::Text(text)) => memchr::memchr(0, text.value_data()).is_none(),
+            _ => false,
         };
-        *rounded += u64::from(fault.is_none() && (is_rounded || is_too_fine(after, target.bound)));
-        fault.map_or(Ok(()), |why| Err(format!("{} {why}, and the column is {}", before.quoted(zone), target.declared)))
-    })
+        if self.target.bounds.iter().all(holds_for_all) {
+            return (column.clone(), Faults::new());
+        }
+        let fault = |(row, value)| Some((row, self.check(value, value, rounded).err()?));
+        (column.clone(), column.values().enumerate().filter_map(fault).collect())
+    }
+
+    fn check(&self, before: Value<'_>, after: Value<'_>, rounded: &mut u64) -> Result<(), String> {
+        let Self { from, to, target, is_key, is_ours, zone } = *self;
+        let is_rounded = !from.is_a(to) && is_rounded(before, after, zone);
+        let rounding = target.bounds.iter().find(|bound| bound.rounds(after, zone));
+        let why = match after {
+            Value::Int(_) if is_rounded => Some("has a fraction"),
+            Value::Date(_) if is_rounded && is_ours => Some("has a time of day"),
+            _ if is_ours && is_another_kind(before, to) => Some("would not be stored as it is written"),
+            _ if is_key && rounding == Some(&Bound::WallClock) => Some("is a key in the hour that the clock repeats"),
+            _ => target.bounds.iter().find_map(|bound| bound.refuses(after, zone)),
+        };
+        *rounded += u64::from(why.is_none() && (is_rounded || rounding.is_some()));
+        why.map_or(Ok(()), |why| Err(format!("{} {why}, and the column is {}", before.quoted(zone), target.declared)))
+    }
 }
 
 /// Whether the conversion changed what the value means.
-fn is_rounded(before: Value<'_>, after: Value<'_>, from: Type, zone: &Zone) -> bool {
+pub fn is_rounded(before: Value<'_>, after: Value<'_>, zone: &Zone) -> bool {
+    let was_float = matches!(before, Value::Float(_));
     let common = match after {
         Value::Int(_) | Value::Numeric(_) => Type::NUMERIC,
-        Value::Float(_) if from != Type::Float => Type::NUMERIC,
+        Value::Float(_) if !was_float => Type::NUMERIC,
         Value::Date(_) => Type::Timestamp,
         _ => return false,
     };
     match (cast(before, common, zone, &mut String::new()), cast(after, common, zone, &mut String::new())) {
         (Ok(before), Ok(after)) => before.compare(after).is_some_and(|order| order.is_ne()),
         // A Float too small for any Numeric has become zero.
-        (Err(_), Ok(_)) => from == Type::Float,
+        (Err(_), Ok(_)) => was_float,
         _ => false,
     }
 }
@@ -96,55 +110,4 @@ fn is_another_kind(value: Value<'_>, column: Type) -> bool {
         (Value::Json(text), _) => column.is_number() && text.strip_prefix('"').is_some_and(is_code),
         _ => false,
     }
-}
-
-/// Whether the database will round it.
-fn is_too_fine(value: Value<'_>, bound: Bound) -> bool {
-    match (value, bound) {
-        (Value::Time(micros) | Value::Timestamp(micros), Bound::Micros(step)) => micros % step != 0,
-        (Value::Interval(interval), Bound::Micros(step)) => interval.micros % step != 0,
-        (Value::Float(float), Bound::Float32) => (float as f32).to_string().parse() != Ok(float),
-        _ => false,
-    }
-}
-
-fn out_of_bounds(value: Value<'_>, bound: Bound, zone: &Zone) -> Option<Fault> {
-    const OUT_OF_RANGE: &str = "is out of range";
-    let why = match (value, bound) {
-        (Value::Int(int), Bound::Bits(bits)) if !matches!(int >> (bits - 1), 0 | -1) => OUT_OF_RANGE,
-        (Value::Float(float), Bound::Float32)
-            if (float as f32).is_infinite() || (float as f32 == 0.0 && float != 0.0) =>
-        {
-            OUT_OF_RANGE
-        }
-        (Value::Text(text), Bound::Chars(_)) if text.contains('\0') => "has a NUL character",
-        (Value::Text(text), Bound::Chars(Some(most))) if text.len() > most && text.chars().count() > most => {
-            "is too long"
-        }
-        (Value::Numeric(number), Bound::NumericAffinity)
-            if number.to_int().is_none() && as_exact_float(number).is_none() =>
-        {
-            "would lose digits"
-        }
-        (Value::Text(text) | Value::Json(text), Bound::NumericAffinity) if !survives_as_number(text, zone) => {
-            "would be stored as another number"
-        }
-        _ => return None,
-    };
-    Some(why.into())
-}
-
-/// The Float that reads back as this number, if there is one.
-pub fn as_exact_float(number: Decimal) -> Option<f64> {
-    let has_few_digits = number.units().unsigned_abs() < 10_u128.pow(f64::DIGITS);
-    Some(number.to_float()).filter(|float| has_few_digits || Decimal::from_float(*float) == Some(number))
-}
-
-fn survives_as_number(text: &str, zone: &Zone) -> bool {
-    let number = match (text.trim().parse(), text.trim().parse::<f64>()) {
-        (Ok(int), _) => Value::Int(int),
-        (_, Ok(float)) if text.contains(|c: char| c.is_ascii_digit()) => Value::Float(float),
-        _ => return true,
-    };
-    number.to_text(zone).is_ok_and(|stored| stored == text)
 }

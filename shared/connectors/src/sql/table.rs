@@ -1,12 +1,15 @@
 //! Matches a batch's columns to a table's, and creates or grows the table where weir may.
 
-use weir_core::plan::{Mode, SqlSink};
+use weir_core::plan::{Mode, SqlSink, TableName};
 use weir_core::rows::{Batch, Column, Field};
 use weir_core::value::{EXACT_IN_FLOAT, Type, Value};
 use weir_core::wording::{listed, or_else};
 use weir_core::{Error, Result};
 
-use super::dialect::{Bound, Dialect, Insert, Table, TableColumn, quote};
+use super::bound::Bound;
+use super::dialect::{Dialect, Insert, Table, TableColumn};
+use super::gather::count_rows;
+use super::statement::{Statement, qualified};
 use crate::Notes;
 
 pub fn check_names(fields: &[Field]) -> Result<()> {
@@ -45,13 +48,44 @@ async fn describe(dialect: &mut dyn Dialect, sink: &SqlSink) -> Result<Table> {
     dialect.describe(&sink.table).await?.ok_or_else(|| Error::fail("it was dropped during the run"))
 }
 
-pub async fn create(dialect: &mut dyn Dialect, sink: &SqlSink, batch: &Batch, notes: &mut Notes) -> Result<Table> {
+/// What a run would change in `table` for these columns, and then how it would insert them. With no columns, which
+/// means that they are not known, only the table is checked.
+pub fn foresee(sink: &SqlSink, table: Option<Table>, batch: &Batch) -> Result<(Option<Insert>, Vec<String>)> {
+    check_names(&batch.fields)?;
+    let (mut table, mut notes) = match table {
+        Some(_) if batch.fields.is_empty() => return Ok((None, Vec::new())),
+        Some(table) => (table, Vec::new()),
+        None => {
+            if !batch.fields.is_empty() || sink.key.is_empty() {
+                new_key(sink, batch)?;
+            }
+            return Ok((None, vec![format!("a run creates the table {}", sink.table)]));
+        }
+    };
+    let before = table.clone();
+    for change in changes(&before, batch).into_iter().filter(|_| before.is_ours || sink.evolve) {
+        let (verb, name) = match change {
+            Change::Add(field) => ("adds", &field.name),
+            Change::Widen(column, _) => ("widens", &column.name),
+        };
+        notes.push(format!("a run {verb} the column `{name}` of {}", sink.table));
+        table.columns.retain(|column| column.name != *name);
+        table.columns.push(TableColumn { name: name.clone(), ..TableColumn::default() });
+    }
+    Ok((Some(plan_insert(sink, &table, &batch.fields)?), notes))
+}
+
+/// The primary key of a table that is yet to be created.
+fn new_key(sink: &SqlSink, batch: &Batch) -> Result<Vec<String>> {
     if sink.mode == Mode::Upsert && sink.key.is_empty() {
         return Err(Error::fail("it does not exist yet, so an upsert needs `key` to create it"));
     }
     let names: Vec<_> = batch.fields.iter().map(|field| field.name.as_str()).collect();
-    let key: Vec<_> = key_indexes(&sink.key, &names)?.into_iter().map(|index| names[index].to_owned()).collect();
-    if let Err(error) = dialect.create(&sink.table, &batch.fields, &key).await {
+    Ok(key_indexes(&sink.key, &names)?.into_iter().map(|index| names[index].to_owned()).collect())
+}
+
+pub async fn create(dialect: &mut dyn Dialect, sink: &SqlSink, batch: &Batch, notes: &mut Notes) -> Result<Table> {
+    if let Err(error) = dialect.create(&sink.table, &batch.fields, &new_key(sink, batch)?).await {
         // A twin or another pipeline may have been first.
         return dialect.describe(&sink.table).await?.ok_or(error);
     }
@@ -60,7 +94,7 @@ pub async fn create(dialect: &mut dyn Dialect, sink: &SqlSink, batch: &Batch, no
 }
 
 /// Names match exactly, else without letter case.
-fn find<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
+pub fn find<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
     let lower = wanted.to_lowercase();
     names
         .clone()
@@ -108,7 +142,7 @@ fn wider_type(column: &TableColumn, incoming: Type, values: &Column) -> Option<T
         (_, Type::Null) => None,
         (Type::Null, _) => Some(incoming),
         (Type::Int, Type::Float) => Some(Type::Float),
-        (Type::Int | Type::Float, Type::Numeric(_)) if column.bound != Bound::Float32 => Some(Type::NUMERIC),
+        (Type::Int | Type::Float, Type::Numeric(_)) if !column.bounds.contains(&Bound::Float32) => Some(Type::NUMERIC),
         (Type::Float, Type::Int) if has_wide_int() => Some(Type::NUMERIC),
         (Type::Numeric(Some(has)), Type::Numeric(Some(needs))) => (needs.scale > has.scale
             || needs.precision - needs.scale > has.precision - has.scale)
@@ -126,8 +160,7 @@ async fn apply(dialect: &mut dyn Dialect, sink: &SqlSink, change: Change<'_>) ->
             Ok(format!("added the column `{}` to {table}", field.name))
         }
         Change::Widen(column, wanted) => {
-            let mut has =
-                async |condition: &str| dialect.any_row(table, &format!("{} {condition}", quote(&column.name))).await;
+            let mut has = async |condition: &str| any_row(dialect, table, column, condition).await;
             let is_wide = format!("NOT BETWEEN -{EXACT_IN_FLOAT} AND {EXACT_IN_FLOAT}");
             // The values that are there already must not change.
             let to = match (column.ty, wanted) {
@@ -141,7 +174,18 @@ async fn apply(dialect: &mut dyn Dialect, sink: &SqlSink, change: Change<'_>) ->
     }
 }
 
+pub async fn any_row(dialect: &mut dyn Dialect, table: &TableName, column: &TableColumn, is: &str) -> Result<bool> {
+    let flavor = dialect.flavor();
+    let text = format!("SELECT 1 FROM {} WHERE {} {is} LIMIT 1", qualified(flavor, table), flavor.quote(&column.name));
+    Ok(count_rows(dialect, &Statement::new(flavor, text)).await? > 0)
+}
+
 fn plan_insert(sink: &SqlSink, table: &Table, fields: &[Field]) -> Result<Insert> {
+    if let Some(engine) = &table.unsafe_engine {
+        return Err(Error::fail(format!(
+            "its engine, {engine}, has no transactions, so rows could arrive twice; use InnoDB"
+        )));
+    }
     let matched = matches(table, fields);
     let lacking: Vec<_> =
         fields.iter().zip(&matched).filter(|(_, column)| column.is_none()).map(|(field, _)| &field.name).collect();
@@ -163,12 +207,10 @@ fn plan_insert(sink: &SqlSink, table: &Table, fields: &[Field]) -> Result<Insert
         ([], Mode::Insert) => table.primary_key.iter().filter_map(|name| find(names.iter().copied(), name)).collect(),
         (key, _) => key_indexes(key, &names)?,
     };
-    Ok(Insert {
-        table: sink.table.clone(),
-        mode: sink.mode,
-        columns,
-        key,
-        is_ours: table.is_ours,
-        has_rules: table.has_rules,
-    })
+    let is_key =
+        |unique: &Vec<String>| unique.len() == key.len() && key.iter().all(|at| unique.contains(&columns[*at].name));
+    let is_unique = table.unique_keys.as_ref().is_none_or(|keys| keys.iter().any(is_key));
+    let Table { is_ours, has_rules, .. } = *table;
+    let insert = Insert { table: sink.table.clone(), mode: sink.mode, columns, key, is_ours, has_rules };
+    if sink.mode == Mode::Upsert && !is_unique { Err(insert.no_unique_key()) } else { Ok(insert) }
 }

@@ -17,7 +17,7 @@ impl<'a> From<&'a str> for Text<'a> {
 }
 
 impl Text<'_> {
-    pub(super) fn span(&self, start: usize, end: usize) -> Span {
+    pub fn span(&self, start: usize, end: usize) -> Span {
         let locate = |at| self.offsets.get(at).copied().unwrap_or(at);
         locate(start)..locate(end)
     }

@@ -7,9 +7,8 @@ use crate::mistake::{Document, Mistake, Mistakes};
 pub fn explain(document: &Document, mut mistakes: Vec<Mistake>) -> Mistakes {
     const LONGEST_LINE: usize = 500;
     let false_spaces = false_spaces(document.text());
-    if !false_spaces.is_empty() {
-        return document.mistakes(false_spaces);
-    }
+    let is_explained = |line| false_spaces.iter().any(|space| document.line(space.span.start) == line);
+    mistakes.retain(|mistake| !is_explained(document.line(mistake.span.start)));
     for mistake in &mut mistakes {
         let line = document.line(mistake.span.start);
         if line.len() > LONGEST_LINE || document.is_hidden(&line) {
@@ -22,14 +21,21 @@ pub fn explain(document: &Document, mut mistakes: Vec<Mistake>) -> Mistakes {
             *mistake = Mistake::new(&(start..line.end), message).help(format!("write it as: {quoted}"));
         }
     }
+    mistakes.extend(false_spaces);
     document.mistakes(mistakes)
 }
 
 /// Text copied from a web page or a chat has these in its indentation, or after a dash or a key.
 fn false_spaces(text: &str) -> Vec<Mistake> {
-    let (mut mistakes, mut end) = (Vec::new(), 0);
+    let (mut mistakes, mut end, mut block) = (Vec::new(), 0, None);
     for line in text.split_inclusive(['\n', '\r']) {
         end += line.len();
+        // The lines under a `|` or a `>` are text, such as SQL, in which any character is at home.
+        let indent = line.len() - line.trim_start_matches(' ').len();
+        if line.trim_ascii().is_empty() || block.is_some_and(|outer| indent > outer) {
+            continue;
+        }
+        block = line.trim_end().trim_end_matches(['-', '+']).ends_with(['|', '>']).then_some(indent);
         let rest = line.trim_start_matches([' ', '-']);
         let rest = rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').strip_prefix(':').unwrap_or(rest);
         if let Some(space) = rest.chars().next().filter(|c| c.is_whitespace() && !c.is_ascii()) {

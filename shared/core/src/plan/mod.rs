@@ -7,11 +7,13 @@
 mod connection;
 mod file;
 mod http;
+mod lookup;
 mod misread;
 mod params;
 mod reader;
 mod sinks;
 mod source;
+mod sql;
 mod steps;
 mod templates;
 mod yaml;
@@ -24,8 +26,9 @@ pub use file::{File, Format};
 pub use http::{Body, CursorParam, Http, Paginate, ReplyPath, Retry};
 use reader::Reader;
 use serde::{Deserialize, Serialize};
-pub use sinks::{Mode, Sink, SqlSink, TableName, Target};
+pub use sinks::{Mode, Sink, SqlSink, Target};
 pub use source::{Origin, Source};
+pub use sql::{Query, Relation, SqlSource, TableName};
 use yaml::Node;
 
 use crate::expr::{Context, Schema, Surroundings};

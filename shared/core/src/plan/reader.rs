@@ -143,6 +143,12 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The name of a column, with or without backticks.
+    pub fn column(&mut self, node: &Node) -> Option<String> {
+        let name = self.scalar(node)?;
+        Some(name.strip_prefix('`').and_then(|name| name.strip_suffix('`')).unwrap_or(name).into())
+    }
+
     /// Parses a scalar in the expression language, so that mistakes point into the file.
     pub fn syntax<T>(&mut self, node: &Node, parse: impl FnOnce(Text<'_>) -> Result<T, Mistake>) -> Option<T> {
         let Kind::Scalar(text, style) = &node.kind else { return self.scalar(node).and(None) };

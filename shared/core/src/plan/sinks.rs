@@ -1,8 +1,7 @@
-use std::fmt::{self, Display};
-
 use super::connection::{self, Connection};
 use super::file::{self, File};
 use super::reader::Reader;
+use super::sql::{TableName, parse_table};
 use super::steps;
 use super::yaml::Node;
 use crate::expr::Schema;
@@ -33,23 +32,10 @@ pub struct SqlSink {
     pub evolve: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TableName {
-    pub schema: Option<String>,
-    pub name: String,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Insert,
     Upsert,
-}
-
-impl Display for TableName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.schema.iter().try_for_each(|schema| write!(f, "{schema}."))?;
-        f.write_str(&self.name)
-    }
 }
 
 pub(super) fn read(reader: &mut Reader<'_>, list: Option<&Node>, schema: &Schema) -> Vec<Sink> {
@@ -112,15 +98,4 @@ fn read_key(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<Str
     reader.mistake(
         Mistake::new(&node.span, format!("this sink gets no column `{name}`")).help(suggestion(&name, columns())),
     )
-}
-
-fn parse_table(text: &str) -> Result<TableName, String> {
-    let parts: Vec<_> = text.split('.').collect();
-    match parts[..] {
-        _ if parts.contains(&"") || text.contains('\0') => None,
-        [name] => Some(TableName { schema: None, name: name.into() }),
-        [schema, name] => Some(TableName { schema: Some(schema.into()), name: name.into() }),
-        _ => None,
-    }
-    .ok_or_else(|| format!("expected `table` or `schema.table`, found `{text}`"))
 }

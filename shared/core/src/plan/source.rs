@@ -1,6 +1,7 @@
 use super::file::{self, File};
 use super::http::{self, Http};
 use super::reader::Reader;
+use super::sql::{self, SqlSource};
 use super::yaml::{Kind, Node};
 use crate::expr::{self, Schema};
 use crate::json::{Part, Path};
@@ -17,6 +18,7 @@ pub struct Source {
 
 pub enum Origin {
     Http(Box<Http>),
+    Sql(SqlSource),
     File(File),
     /// A JSON array.
     Rows(String),
@@ -24,15 +26,16 @@ pub enum Origin {
 
 /// Also sets `schema` to what `fields` says of the source's columns.
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) -> Option<Source> {
-    let later = ["sql", "dataset", "event", "mongodb", "script", "incremental"];
-    let settings = reader.settings(node, &["http", "file", "rows", "fields"], &later)?;
+    let later = ["dataset", "event", "mongodb", "script", "incremental"];
+    let settings = reader.settings(node, &["http", "sql", "file", "rows", "fields"], &later)?;
     let fields = settings.get("fields").and_then(|node| read_fields(reader, node));
     if let Some(fields) = &fields {
         let columns = fields.iter().map(|field| Field::new(&field.name, field.ty.unwrap_or(Type::Null)));
         *schema = Schema { fields: columns.collect(), is_open: false };
     }
-    let origin = match reader.one_of(&settings, &["http", "file", "rows"])? {
+    let origin = match reader.one_of(&settings, &["http", "sql", "file", "rows"])? {
         ("http", node) => Origin::Http(http::read(reader, node)?.into()),
+        ("sql", node) => Origin::Sql(sql::read(reader, node)?),
         ("file", node) => Origin::File(file::read_source(reader, node)?),
         (_, node) => {
             let rows = reader.json(node)?.to_string();

@@ -1,12 +1,15 @@
 //! `steps`, of the pipeline or of a sink. Each is type-checked as it is read, against what is known so far.
 
+use super::lookup;
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
 use crate::expr::{Expr, Schema};
+use crate::lookup::Join;
 use crate::step::{Action, Step};
 
-const STEPS: [&str; 3] = ["filter", "map", "select"];
-const LATER: [&str; 6] = ["require", "explode", "lookup", "summary", "rules", "script"];
+const STEPS: [&str; 4] = ["filter", "map", "select", "lookup"];
+const LATER: [&str; 5] = ["require", "explode", "summary", "rules", "script"];
+pub const NO_COLUMN: &str = "expected at least one column here";
 
 /// Leaves `schema` as the columns after the last step.
 pub fn read(reader: &mut Reader<'_>, steps: Option<&Node>, label: &str, schema: &mut Schema) -> Vec<Step> {
@@ -24,21 +27,31 @@ pub fn read(reader: &mut Reader<'_>, steps: Option<&Node>, label: &str, schema: 
 
 pub fn read_step(reader: &mut Reader<'_>, kind: &str, node: &Node, label: String, schema: &mut Schema) -> Option<Step> {
     let action = match (kind, &node.kind) {
+        ("lookup", _) => return read_lookup(reader, node, label, schema),
         ("filter", _) => Action::Filter(reader.expression(node)?),
         ("map", _) => Action::Map(read_entries(reader, node)),
         (_, Kind::Map(_)) => Action::Select(read_entries(reader, node)),
         _ => Action::Select(read_names(reader, node)),
     };
     if matches!(&action, Action::Select(entries) if entries.is_empty()) {
-        return reader.wrong(node, "expected at least one column here");
+        return reader.wrong(node, NO_COLUMN);
     }
     let step = Step { label, action };
-    reader.check(|checker| step.compile(schema, checker))?;
+    reader.check(|checker| step.compile(None, schema, checker))?;
     Some(step)
 }
 
+fn read_lookup(reader: &mut Reader<'_>, node: &Node, label: String, schema: &mut Schema) -> Option<Step> {
+    let Some((lookup, dictionary)) = lookup::read(reader, node) else {
+        schema.is_open = true;
+        return None;
+    };
+    reader.check(|checker| Join::compile(label.clone(), &lookup, None, false, schema, checker))?;
+    Some(Step { label, action: Action::Lookup(lookup.into(), dictionary?) })
+}
+
 /// An entry with a mistake still gives its column, so that the steps which read it are checked.
-fn read_entries(reader: &mut Reader<'_>, node: &Node) -> Vec<(String, Expr)> {
+pub fn read_entries(reader: &mut Reader<'_>, node: &Node) -> Vec<(String, Expr)> {
     let entries = reader.entries(node).unwrap_or_default().iter();
     entries
         .map(|entry| {
@@ -49,9 +62,8 @@ fn read_entries(reader: &mut Reader<'_>, node: &Node) -> Vec<(String, Expr)> {
 
 fn read_names(reader: &mut Reader<'_>, node: &Node) -> Vec<(String, Expr)> {
     let read_one = |item: &Node| {
-        let name = reader.scalar(item)?;
-        let name = name.strip_prefix('`').and_then(|name| name.strip_suffix('`')).unwrap_or(name);
-        Some((name.to_owned(), Expr::column(name, &item.span)))
+        let name = reader.column(item)?;
+        Some((name.clone(), Expr::column(&name, &item.span)))
     };
     node.items().iter().filter_map(read_one).collect()
 }

@@ -23,7 +23,7 @@ impl Reader<'_> {
         })
     }
 
-    fn evaluate(&mut self, expr: &Expr) -> Option<Constant> {
+    pub fn evaluate(&mut self, expr: &Expr) -> Option<Constant> {
         self.note_needs(expr);
         let program = self.check(|checker| checker.value(expr, &Schema::default(), &[]))?;
         if self.lacks_values {

@@ -15,3 +15,10 @@ pub type Mask = arrow_buffer::BooleanBuffer;
 
 /// The rows of a batch that have failed, by index, each with its first fault.
 pub type Faults = std::collections::BTreeMap<usize, crate::value::Fault>;
+
+/// Adds the faults of the column `name`, for the rows that have none yet.
+pub fn add_faults(faults: &mut Faults, name: &str, new: Faults) {
+    for (row, fault) in new {
+        faults.entry(row).or_insert_with(|| format!("`{name}`: {fault}"));
+    }
+}

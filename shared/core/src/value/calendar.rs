@@ -29,7 +29,7 @@ pub fn date(year: i64, month: i64, day: i64) -> Option<i32> {
     checked_date(date.duration_since(EPOCH).as_hours() / 24)
 }
 
-pub(super) fn civil(days: i32) -> Date {
+pub fn civil(days: i32) -> Date {
     EPOCH.saturating_add(SignedDuration::from_hours(i64::from(days) * 24))
 }
 

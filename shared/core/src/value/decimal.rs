@@ -33,7 +33,7 @@ pub struct Decimal {
 impl Decimal {
     pub const BYTES: usize = 17;
 
-    fn new(units: i128, scale: u32) -> Option<Self> {
+    pub fn new(units: i128, scale: u32) -> Option<Self> {
         let fits = units.unsigned_abs() < POWERS[MAX_SCALE as usize] as u128 && scale <= MAX_SCALE;
         fits.then_some(Self { units, scale: scale as u8 })
     }

@@ -22,6 +22,10 @@ impl Zone {
         Ok(Self(Some(zone.ok_or_else(unknown)?)))
     }
 
+    pub fn name(&self) -> &str {
+        self.0.as_ref().and_then(TimeZone::iana_name).unwrap_or("UTC")
+    }
+
     /// What a clock in this zone shows at `instant`.
     pub fn wall_clock(&self, instant: i64) -> i64 {
         let Some(zone) = &self.0 else { return instant };

@@ -1,21 +1,17 @@
 //! What PostgreSQL's catalog says of a table, in weir's terms.
 
+use std::collections::BTreeMap;
+
 use tokio_postgres::types::Type as PgType;
 use tokio_postgres::{Client, Row};
 use weir_core::Result;
-use weir_core::limits::NUMERIC_DIGITS;
 use weir_core::plan::TableName;
-use weir_core::value::calendar::{HOUR, MINUTE, SECOND};
+use weir_core::value::calendar::{HOUR, MINUTE};
 use weir_core::value::{Digits, Type};
 
-use super::{classify, qualified};
-use crate::sql::dialect::{Bound, Table, TableColumn};
-
-/// The comment on a table that weir created. Without it, the table is the user's to change.
-pub const OURS: &str = "Created by weir, which adds and widens its columns.";
-
-/// The comment on a column that has only had NULLs.
-pub const UNDECIDED: &str = "weir gives this column a type when its first value arrives.";
+use super::{NAME_BYTES, classify, qualified};
+use crate::sql::bound::{Bound, numeric};
+use crate::sql::dialect::{OURS, Table, TableColumn, UNDECIDED};
 
 /// A column of a domain is described by the type beneath it.
 const COLUMNS: &str = "
@@ -27,8 +23,9 @@ const COLUMNS: &str = "
         FROM typed JOIN pg_type ON pg_type.oid = type AND typtype = 'd')
     SELECT attname::text, declared, format('%I.%I', nspname, typname), modifier,
         coalesce(col_description(attrelid, attnum), ''), coalesce(obj_description(attrelid, 'pg_class'), ''),
-        EXISTS (SELECT FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p' AND attnum = ANY (conkey)),
-        (SELECT relhasrules OR relrowsecurity FROM pg_class WHERE pg_class.oid = attrelid)
+        (SELECT array_position(conkey, attnum) FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'),
+        (SELECT relhasrules OR relrowsecurity FROM pg_class WHERE pg_class.oid = attrelid),
+        (SELECT array_agg(enumlabel::text) FROM pg_enum WHERE enumtypid = type)
     FROM typed JOIN pg_type ON pg_type.oid = type AND typtype <> 'd' JOIN pg_namespace ON pg_namespace.oid = typnamespace
     ORDER BY attnum";
 
@@ -36,7 +33,7 @@ const LOCATE: &str = "
     WITH schema AS (SELECT oid, nspname FROM pg_namespace WHERE lower(nspname) = lower($1) ORDER BY nspname <> $1, 2 LIMIT 1)
     SELECT coalesce((SELECT nspname::text FROM schema), $1), coalesce((
         SELECT relname::text FROM pg_class
-        WHERE lower(relname) = lower($2) AND relkind IN ('r', 'p', 'v', 'f')
+        WHERE lower(relname) = lower($2) AND relkind IN ('r', 'p', 'v', 'm', 'f')
             AND CASE WHEN $1 IS NULL THEN pg_table_is_visible(oid) ELSE relnamespace = (SELECT oid FROM schema) END
         ORDER BY relname <> $2, 1 LIMIT 1), $2)";
 
@@ -52,11 +49,13 @@ pub async fn has_schema(client: &Client, schema: &str) -> Result<bool> {
 
 pub async fn describe(client: &Client, table: &TableName) -> Result<Option<Table>> {
     let rows = client.query_typed(COLUMNS, &[(&qualified(table), PgType::TEXT)]).await.map_err(classify)?;
+    let in_key = |row: &Row| Some((row.get::<_, Option<i32>>(6)?, row.get(0)));
     Ok(rows.first().map(|first| Table {
         columns: rows.iter().map(column).collect(),
-        primary_key: rows.iter().filter(|row| row.get(6)).map(|row| row.get(0)).collect(),
+        primary_key: rows.iter().filter_map(in_key).collect::<BTreeMap<_, _>>().into_values().collect(),
         is_ours: first.get::<_, &str>(5) == OURS,
         has_rules: first.get(7),
+        ..Table::default()
     }))
 }
 
@@ -66,50 +65,53 @@ pub fn built_in(base: &str) -> &str {
 }
 
 fn column(row: &Row) -> TableColumn {
-    let (base, modifier): (String, i32) = (row.get(2), row.get(3));
+    let (base, labels): (String, Option<_>) = (row.get(2), row.get(8));
+    let (ty, mut bounds) = match built_in(&base) {
+        "text" if row.get::<_, &str>(4) == UNDECIDED => (Type::Null, Vec::new()),
+        "char" => (Type::Text, vec![Bound::Bytes(0..=1)]),
+        "name" => (Type::Text, vec![Bound::Bytes(0..=NAME_BYTES)]),
+        "uuid" => (Type::Text, vec![Bound::Uuid]),
+        name => native(name, row.get(3)).unwrap_or((Type::Text, labels.map(Bound::OneOf).into_iter().collect())),
+    };
+    bounds.extend(matches!(ty, Type::Text | Type::Null).then_some(Bound::NoNul));
+    TableColumn { name: row.get(0), declared: row.get(1), base, ty: Some(ty), bounds }
+}
+
+/// A built-in type that weir has one of its own for. Any other is Text.
+pub fn native(name: &str, modifier: i32) -> Option<(Type, Vec<Bound>)> {
     // The modifiers of text and numeric count a four-byte header.
     let size = u32::try_from(modifier - 4).ok();
-    let (ty, bound) = match built_in(&base) {
-        "text" if row.get::<_, &str>(4) == UNDECIDED => (Type::Null, Bound::Chars(None)),
-        "bool" => (Type::Bool, Bound::None),
-        "int2" => (Type::Int, Bound::Bits(16)),
-        "int4" => (Type::Int, Bound::Bits(32)),
-        "int8" => (Type::Int, Bound::None),
-        "float4" => (Type::Float, Bound::Float32),
-        "float8" => (Type::Float, Bound::None),
-        "numeric" => (Type::Numeric(size.and_then(digits)), Bound::None),
-        "varchar" | "bpchar" => (Type::Text, Bound::Chars(size.map(|size| size as usize))),
-        "char" => (Type::Text, Bound::Chars(Some(1))),
-        "name" => (Type::Text, Bound::Chars(Some(super::NAME_BYTES))),
-        "bytea" => (Type::Blob, Bound::None),
-        "date" => (Type::Date, Bound::None),
-        "time" => (Type::Time, decimals(modifier)),
-        "timestamp" | "timestamptz" => (Type::Timestamp, decimals(modifier)),
+    let decimals = u32::try_from(modifier).ok().and_then(Bound::decimals);
+    let (ty, bound) = match name {
+        "bool" => (Type::Bool, None),
+        "int2" => (Type::Int, Some(Bound::signed(16))),
+        "int4" => (Type::Int, Some(Bound::signed(32))),
+        "int8" => (Type::Int, None),
+        "float4" => (Type::Float, Some(Bound::Float32)),
+        "float8" => (Type::Float, None),
+        "numeric" => size.map_or((Type::NUMERIC, None), |size| numeric(size >> 16, size & 0xffff)),
+        "money" => (Type::NUMERIC, Some(Bound::Decimals { whole: 17, scale: 2 })),
+        "text" | "varchar" | "bpchar" => (Type::Text, size.map(|size| Bound::Chars(size as usize))),
+        "bytea" => (Type::Blob, None),
+        "date" => (Type::Date, None),
+        "time" => (Type::Time, decimals),
+        "timestamp" => return Some((Type::Timestamp, decimals.into_iter().chain([Bound::WallClock]).collect())),
+        "timestamptz" => (Type::Timestamp, decimals),
         "interval" => (Type::Interval, smallest_unit(modifier)),
-        "json" | "jsonb" => (Type::Json, Bound::None),
-        _ => (Type::Text, Bound::Chars(None)),
+        "json" | "jsonb" => (Type::Json, None),
+        _ => return None,
     };
-    TableColumn { name: row.get(0), declared: row.get(1), base, ty: Some(ty), bound }
-}
-
-/// `None` for a scale beyond weir's digits, which the server is left to enforce.
-fn digits(modifier: u32) -> Option<Digits> {
-    let (precision, scale) = ((modifier >> 16).min(NUMERIC_DIGITS.into()) as u8, u8::try_from(modifier & 0xffff).ok()?);
-    (scale <= precision).then_some(Digits { precision, scale })
-}
-
-fn decimals(count: i32) -> Bound {
-    if (0..6).contains(&count) { Bound::Micros(SECOND / 10_i64.pow(count as u32)) } else { Bound::None }
+    Some((ty, bound.into_iter().collect()))
 }
 
 /// An interval's modifier has its decimals in the low half, and in the high half a bit for each unit that it keeps.
-fn smallest_unit(modifier: i32) -> Bound {
+fn smallest_unit(modifier: i32) -> Option<Bound> {
     let [seconds, minutes, hours] = [12, 11, 10].map(|bit| modifier >> 16 & 1 << bit != 0);
     match (seconds, minutes, hours) {
-        (true, ..) => decimals(modifier & 0xffff),
-        (_, true, _) => Bound::Micros(MINUTE),
-        (.., true) => Bound::Micros(HOUR),
-        _ => Bound::Micros(i64::MAX),
+        (true, ..) => Bound::decimals(modifier as u32 & 0xffff),
+        (_, true, _) => Some(Bound::Step(MINUTE)),
+        (.., true) => Some(Bound::Step(HOUR)),
+        _ => Some(Bound::Step(i64::MAX)),
     }
 }
 

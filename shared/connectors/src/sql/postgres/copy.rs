@@ -13,7 +13,7 @@ use crate::sql::dialect::TableColumn;
 const HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
 
 /// PostgreSQL counts days from 2000-01-01.
-const EPOCH_DAYS: i32 = 10_957;
+pub const EPOCH_DAYS: i32 = 10_957;
 
 /// Small enough that the server works on one piece while the next is encoded.
 const PIECE_BYTES: usize = 128 * 1024;

@@ -3,54 +3,55 @@
 mod catalog;
 mod connect;
 mod copy;
+mod read;
+mod values;
+mod verify;
+mod write;
 
 use async_trait::async_trait;
-use catalog::{OURS, UNDECIDED, type_name};
-use connect::classify;
-use copy::Wire;
-use tokio_postgres::Client;
-use tokio_postgres::error::SqlState;
-use tokio_postgres::types::{ToSql, Type as PgType};
+use catalog::type_name;
+use connect::{Session, classify};
+use tokio_postgres::Row;
+use tokio_postgres::types::Type as PgType;
 use weir_core::limits::LOCK_WAIT;
-use weir_core::plan::{Mode, TableName};
-use weir_core::redact::Secret;
-use weir_core::rows::{Batch, Builder, Field};
-use weir_core::value::{Type, Value, Zone};
+use weir_core::plan::{Server, TableName};
+use weir_core::rows::{Batch, Field};
+use weir_core::sql::Flavor;
+use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
 
-use super::dialect::{Dialect, Insert, Table, TableColumn, quote, table_body};
+use super::dialect::{Dialect, Insert, OURS, ResultColumn, Table, TableColumn, UNDECIDED, quote, table_body};
+use super::gather::{Gatherer, Pages};
 use super::ledger;
-use crate::{Ledger, LedgerId};
+use super::source::for_good;
+use super::statement::{self, Statement};
+use crate::{Ledger, LedgerId, Page};
 
 /// PostgreSQL would cut a longer name without a word.
 const NAME_BYTES: usize = 63;
 
 pub struct Postgres {
-    client: Client,
+    session: Session,
     zone: Zone,
-    holds_ledger: bool,
-}
-
-impl Drop for Postgres {
-    /// A server that waits for a lock does not notice that its client has gone, and would hold the ledger meanwhile.
-    fn drop(&mut self) {
-        if self.holds_ledger {
-            connect::cancel(&self.client);
-        }
-    }
 }
 
 impl Postgres {
-    pub async fn connect(url: &Secret, zone: &Zone) -> Result<Self> {
-        Ok(Self { client: connect::connect(url).await?, zone: zone.clone(), holds_ledger: false })
+    pub async fn connect(server: &Server, zone: &Zone) -> Result<Self> {
+        Ok(Self { session: Session::open(server).await?, zone: zone.clone() })
     }
 
     async fn end(&mut self, statement: &str) -> Result<()> {
-        self.execute(statement).await.map(|()| self.holds_ledger = false)
+        self.execute(statement).await.map(|()| self.session.is_busy = false)
     }
 
     async fn execute(&self, sql: &str) -> Result<()> {
-        self.client.batch_execute(sql).await.map_err(classify)
+        self.session.client.batch_execute(sql).await.map_err(classify)
+    }
+
+    async fn query(&self, statement: &Statement) -> Result<Option<Row>> {
+        let values = values::parameters(&statement.values, &PgType::TEXT);
+        let values: Vec<_> = values.iter().map(|(value, ty)| (value as _, ty.clone())).collect();
+        self.session.client.query_typed_opt(&statement.text, &values).await.map_err(classify)
     }
 
     /// Runs DDL as one transaction. Two that create the same thing at once would collide, so they take turns.
@@ -60,53 +61,17 @@ impl Postgres {
         if done.is_err() {
             self.execute("ROLLBACK").await?;
         }
-        done.map_err(|error| if error.class == weir_core::Class::Reject { Error::fail(error) } else { error })
+        done.map_err(for_good)
     }
 
     /// `CREATE SCHEMA IF NOT EXISTS` needs the right to create one even where it exists.
     async fn create_schema(&self, table: &TableName) -> Result<()> {
         match &table.schema {
-            Some(schema) if !catalog::has_schema(&self.client, schema).await? => {
+            Some(schema) if !catalog::has_schema(&self.session.client, schema).await? => {
                 self.define(&format!("CREATE SCHEMA IF NOT EXISTS {}", quote(schema))).await
             }
             _ => Ok(()),
         }
-    }
-
-    /// Sends the rows to a temporary table, and from there to their own. That is the way for an upsert, for
-    /// a table with rules, and for types that only the server can make from text.
-    async fn write_staged(&self, insert: &Insert, batch: &Batch) -> Result<(), tokio_postgres::Error> {
-        let mut numbers = Builder::new(Type::Int, batch.len);
-        (0..batch.len).for_each(|row| numbers.push(Value::Int(row as i64)));
-        let mut wires: Vec<_> = insert.columns.iter().map(|column| Wire::of(column).unwrap_or(Wire::Text)).collect();
-        wires.push(Wire::Int8);
-        let columns = [&batch.columns[..], &[numbers.finish()]].concat();
-
-        let list = |indexes: &mut dyn Iterator<Item = usize>, item: &dyn Fn(usize) -> String| {
-            indexes.map(item).collect::<Vec<_>>().join(", ")
-        };
-        let typed = |index: usize| format!("c{index}::{}", insert.columns[index].base);
-        let (count, order) = (insert.columns.len(), format!("c{}", insert.columns.len()));
-        let definitions = list(&mut (0..=count), &|index| format!("c{index} {}", wires[index].type_name()));
-        self.client
-            .batch_execute(&format!("CREATE TEMPORARY TABLE _weir_stage ({definitions}) ON COMMIT DROP"))
-            .await?;
-        copy::send(&self.client, "pg_temp._weir_stage", &columns, &wires, &self.zone).await?;
-
-        let key = list(&mut insert.key.iter().copied(), &typed);
-        let rows = match insert.mode {
-            Mode::Insert => "pg_temp._weir_stage".into(),
-            Mode::Upsert => {
-                format!("(SELECT DISTINCT ON ({key}) * FROM pg_temp._weir_stage ORDER BY {key}, {order} DESC) last")
-            }
-        };
-        let (table, names, values) = (qualified(&insert.table), insert.column_list(), list(&mut (0..count), &typed));
-        let sql = format!(
-            "INSERT INTO {table} ({names}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {rows} ORDER BY {order} {}; \
-             DROP TABLE pg_temp._weir_stage",
-            insert.on_conflict()
-        );
-        self.client.batch_execute(&sql).await
     }
 }
 
@@ -120,7 +85,7 @@ fn begin() -> String {
 }
 
 fn qualified(table: &TableName) -> String {
-    table.schema.iter().chain([&table.name]).map(|name| quote(name)).collect::<Vec<_>>().join(".")
+    statement::qualified(Flavor::Postgres, table)
 }
 
 fn check_name(name: &str) -> Result<()> {
@@ -139,19 +104,29 @@ fn mark_undecided(table: &TableName, field: &Field) -> String {
     }
 }
 
-fn texts(values: &[String]) -> Vec<(&(dyn ToSql + Sync), PgType)> {
-    values.iter().map(|value| (value as &(dyn ToSql + Sync), PgType::TEXT)).collect()
-}
-
 #[async_trait]
 impl Dialect for Postgres {
+    fn flavor(&self) -> Flavor {
+        Flavor::Postgres
+    }
+
     async fn locate(&mut self, table: &TableName) -> Result<TableName> {
         table.schema.iter().chain([&table.name]).try_for_each(|name| check_name(name))?;
-        catalog::locate(&self.client, table).await
+        catalog::locate(&self.session.client, table).await
     }
 
     async fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
-        catalog::describe(&self.client, table).await
+        catalog::describe(&self.session.client, table).await
+    }
+
+    async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>> {
+        read::columns(&self.session.client, statement, &self.zone).await.map_err(classify)
+    }
+
+    async fn read(&mut self, statement: &Statement, gatherer: Gatherer, pages: Pages) -> Result<Page> {
+        self.session.is_busy = true;
+        let last = read::rows(&self.session.client, statement, &self.zone, gatherer, pages).await;
+        last.inspect(|_| self.session.is_busy = false)
     }
 
     async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
@@ -180,60 +155,31 @@ impl Dialect for Postgres {
         self.define(&format!("SET LOCAL extra_float_digits = 1; {alter}{unmark}")).await
     }
 
-    async fn any_row(&mut self, table: &TableName, condition: &str) -> Result<bool> {
-        let sql = format!("SELECT 1 FROM {} WHERE {condition} LIMIT 1", qualified(table));
-        Ok(!self.client.query_typed(&sql, &[]).await.map_err(classify)?.is_empty())
-    }
-
     async fn create_ledger(&mut self, table: &TableName, id: &LedgerId) -> Result<()> {
         if self.describe(table).await?.is_none() {
             self.create_schema(table).await?;
-            self.define(&ledger::create(&qualified(table))).await?;
+            self.define(&ledger::create(&qualified(table), "text")).await?;
         }
         self.execute(&begin()).await?;
-        self.client
-            .query_typed(&ledger::insert(&qualified(table)), &texts(&ledger::key(id)))
-            .await
-            .map_err(classify)?;
+        self.query(&ledger::insert(Flavor::Postgres, &qualified(table), id)).await?;
         self.execute("COMMIT").await
     }
 
     async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger> {
-        self.holds_ledger = true;
+        self.session.is_busy = true;
         self.execute(&begin()).await?;
-        let select = format!("{} FOR UPDATE", ledger::select(&qualified(table)));
-        let row = self.client.query_typed_one(&select, &texts(&ledger::key(id))).await;
-        ledger::read(
-            row.and_then(|row| Ok((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?)))
-                .map_err(classify)?,
-        )
+        let row = self.query(&ledger::select(Flavor::Postgres, &qualified(table), id)).await?;
+        let cells =
+            |row: Row| Some((row.try_get(0).ok()?, row.try_get(1).ok()?, row.try_get(2).ok()?, row.try_get(3).ok()?));
+        ledger::read(row.and_then(cells))
     }
 
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
-        let written = match insert.columns.iter().map(Wire::of).collect::<Option<Vec<_>>>() {
-            Some(wires) if insert.mode == Mode::Insert && !insert.has_rules => {
-                let target = format!("{} ({})", qualified(&insert.table), insert.column_list());
-                copy::send(&self.client, &target, &batch.columns, &wires, &self.zone).await
-            }
-            _ => self.write_staged(insert, batch).await,
-        };
-        written.map_err(|error| match error.code() {
-            Some(&SqlState::INVALID_COLUMN_REFERENCE) if insert.mode == Mode::Upsert => insert.no_unique_key(),
-            _ => classify(error),
-        })
+        write::write(&self.session.client, insert, batch, &self.zone).await
     }
 
     async fn commit(&mut self, table: &TableName, id: &LedgerId, moved: &Ledger) -> Result<()> {
-        let (key, epoch, done, counts) =
-            (ledger::key(id), moved.epoch as i64, moved.done as i64, ledger::counts(moved));
-        let mut values = texts(&key);
-        values.extend([
-            (&epoch as _, PgType::INT8),
-            (&moved.run as _, PgType::TEXT),
-            (&done as _, PgType::INT8),
-            (&counts as _, PgType::TEXT),
-        ]);
-        self.client.query_typed(&ledger::update(&qualified(table)), &values).await.map_err(classify)?;
+        self.query(&ledger::update(Flavor::Postgres, &qualified(table), id, moved)).await?;
         self.end("COMMIT").await
     }
 

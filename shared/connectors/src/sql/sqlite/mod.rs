@@ -1,40 +1,59 @@
-//! SQLite. It has no schemas, so `dw.orders` is a table with a dot in its name.
+//! SQLite. Its calls block, so each runs on a thread that may.
 
+mod read;
 mod types;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, named_params};
+use rusqlite::{Connection, ErrorCode, InterruptHandle, OpenFlags, OptionalExtension};
 use types::{bind, type_name};
 use weir_core::limits::LOCK_WAIT;
 use weir_core::plan::{Mode, TableName};
 use weir_core::rows::{Batch, Field};
+use weir_core::sql::Flavor;
 use weir_core::value::{Type, Zone};
 use weir_core::{Class, Error, Result};
 
-use super::dialect::{Dialect, Insert, Table, TableColumn, quote, table_body};
+use super::dialect::{Dialect, Insert, Purpose, ResultColumn, Table, TableColumn, quote, table_body};
+use super::gather::{Gatherer, Pages};
 use super::ledger;
-use crate::{Ledger, LedgerId};
+use super::statement::Statement;
+use crate::{Ledger, LedgerId, Page};
 
 /// SQLite keeps the text of `CREATE TABLE`, so a comment in it marks the table as weir's.
 const OURS: &str = "/* Created by weir, which adds and widens its columns. */";
 
 pub struct Sqlite {
     connection: Arc<Mutex<Connection>>,
+    interrupt: InterruptHandle,
     path: PathBuf,
     zone: Zone,
 }
 
+impl Drop for Sqlite {
+    /// A query's thread would otherwise go on to its end.
+    fn drop(&mut self) {
+        self.interrupt.interrupt();
+    }
+}
+
 impl Sqlite {
-    pub async fn open(path: &Path, zone: &Zone) -> Result<Self> {
+    pub async fn open(path: &Path, purpose: Purpose, zone: &Zone) -> Result<Self> {
         let unusable = |cause: &dyn std::fmt::Display| Error::fail(format!("cannot open {}: {cause}", path.display()));
-        path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(|error| unusable(&error))?;
+        // Even a reader opens the file for writing if it may, since it has to roll back what a crash has left.
+        let (found, setting) = match purpose {
+            Purpose::Read => (path.metadata().map(drop), "PRAGMA query_only = ON"),
+            Purpose::Write => (path.parent().map_or(Ok(()), std::fs::create_dir_all), "PRAGMA foreign_keys = ON"),
+        };
+        found.map_err(|error| unusable(&error))?;
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
         let connection = Connection::open_with_flags(path, flags).map_err(|error| unusable(&error))?;
-        let this = Self { connection: Arc::new(connection.into()), path: path.into(), zone: zone.clone() };
-        this.with(|db| db.busy_timeout(LOCK_WAIT).and_then(|()| db.execute_batch("PRAGMA foreign_keys = ON"))).await?;
+        let (interrupt, connection) = (connection.get_interrupt_handle(), Arc::new(connection.into()));
+        let this = Self { connection, interrupt, path: path.into(), zone: zone.clone() };
+        this.with(|db| db.busy_timeout(LOCK_WAIT).and_then(|()| db.execute_batch(setting))).await?;
         Ok(this)
     }
 
@@ -49,6 +68,11 @@ impl Sqlite {
 
     async fn execute(&self, sql: String) -> Result<()> {
         self.with(move |db| db.execute_batch(&sql)).await
+    }
+
+    async fn run(&self, statement: Statement) -> Result<()> {
+        let zone = self.zone.clone();
+        self.with(move |db| read::prepare(db, &statement, &zone)?.raw_execute().map(drop)).await
     }
 
     fn classify(&self, error: &rusqlite::Error) -> Error {
@@ -81,6 +105,10 @@ fn definition(db: &Connection, table: &str) -> rusqlite::Result<Option<String>> 
 
 #[async_trait]
 impl Dialect for Sqlite {
+    fn flavor(&self) -> Flavor {
+        Flavor::Sqlite
+    }
+
     /// SQLite ignores letter case by itself.
     async fn locate(&mut self, table: &TableName) -> Result<TableName> {
         Ok(table.clone())
@@ -90,16 +118,24 @@ impl Dialect for Sqlite {
         let table = table.to_string();
         self.with(move |db| {
             let Some(is_ours) = definition(db, &table)?.map(|sql| sql.contains(OURS)) else { return Ok(None) };
-            let mut query = db.prepare("SELECT name, type, pk > 0 FROM pragma_table_info(?)")?;
-            let columns =
-                query.query_map([&table], |row| Ok((types::column(row.get(0)?, row.get(1)?, is_ours), row.get(2)?)))?;
-            let columns: Vec<(TableColumn, bool)> = columns.collect::<Result<_, _>>()?;
-            let primary_key =
-                columns.iter().filter(|(_, is_key)| *is_key).map(|(column, _)| column.name.clone()).collect();
-            let columns = columns.into_iter().map(|(column, _)| column).collect();
-            Ok(Some(Table { columns, primary_key, is_ours, has_rules: false }))
+            let mut query = db.prepare("SELECT name, type, pk FROM pragma_table_info(?)")?;
+            let rows: Vec<(String, String, i64)> =
+                query.query_map([&table], |row| row.try_into())?.collect::<Result<_, _>>()?;
+            let key: BTreeMap<_, _> = rows.iter().filter(|row| row.2 > 0).map(|row| (row.2, row.0.clone())).collect();
+            let columns = rows.into_iter().map(|(name, declared, _)| types::column(name, declared, is_ours)).collect();
+            Ok(Some(Table { columns, primary_key: key.into_values().collect(), is_ours, ..Table::default() }))
         })
         .await
+    }
+
+    async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>> {
+        let (statement, zone) = (statement.clone(), self.zone.clone());
+        self.with(move |db| read::columns(db, &statement, &zone)).await
+    }
+
+    async fn read(&mut self, statement: &Statement, gatherer: Gatherer, pages: Pages) -> Result<Page> {
+        let (statement, zone) = (statement.clone(), self.zone.clone());
+        self.with(move |db| read::rows(db, &statement, &zone, gatherer, &pages)).await?
     }
 
     async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
@@ -138,27 +174,18 @@ impl Dialect for Sqlite {
         self.with(edit).await?.then_some(()).ok_or_else(by_hand)
     }
 
-    async fn any_row(&mut self, table: &TableName, condition: &str) -> Result<bool> {
-        let sql = format!("SELECT 1 FROM {} WHERE {condition}", name(table));
-        self.with(move |db| db.prepare(&sql)?.exists([])).await
-    }
-
     async fn create_ledger(&mut self, table: &TableName, id: &LedgerId) -> Result<()> {
-        let (table, key) = (ledger_name(table), ledger::key(id));
-        self.with(move |db| {
-            db.execute_batch(&ledger::create(&table)).and_then(|()| db.execute(&ledger::insert(&table), key).map(drop))
-        })
-        .await
+        self.execute(ledger::create(&ledger_name(table), "text")).await?;
+        self.run(ledger::insert(Flavor::Sqlite, &ledger_name(table), id)).await
     }
 
     async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger> {
-        let (select, key) = (ledger::select(&ledger_name(table)), ledger::key(id));
-        ledger::read(
-            self.with(move |db| {
-                db.execute_batch("BEGIN IMMEDIATE").and_then(|()| db.query_row(&select, key, |row| row.try_into()))
-            })
-            .await?,
-        )
+        let (select, zone) = (ledger::select(Flavor::Sqlite, &ledger_name(table), id), self.zone.clone());
+        let locked = self.with(move |db| {
+            db.execute_batch("BEGIN IMMEDIATE")?;
+            read::prepare(db, &select, &zone)?.raw_query().next()?.map(TryInto::try_into).transpose()
+        });
+        ledger::read(locked.await?)
     }
 
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
@@ -184,16 +211,8 @@ impl Dialect for Sqlite {
     }
 
     async fn commit(&mut self, table: &TableName, id: &LedgerId, moved: &Ledger) -> Result<()> {
-        let (update, [store, space, pipeline, connection]) = (ledger::update(&ledger_name(table)), ledger::key(id));
-        let (epoch, run, done, counts) =
-            (moved.epoch as i64, moved.run.clone(), moved.done as i64, ledger::counts(moved));
-        self.with(move |db| {
-            let values = named_params! {
-                "$1": store, "$2": space, "$3": pipeline, "$4": connection, "$5": epoch, "$6": run, "$7": done, "$8": counts
-            };
-            db.execute(&update, values).and_then(|_| db.execute_batch("COMMIT"))
-        })
-        .await
+        self.run(ledger::update(Flavor::Sqlite, &ledger_name(table), id, moved)).await?;
+        self.execute("COMMIT".into()).await
     }
 
     async fn rollback(&mut self) -> Result<()> {

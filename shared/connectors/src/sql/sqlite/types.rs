@@ -4,8 +4,8 @@ use rusqlite::types::ValueRef;
 use weir_core::expr::parse_type;
 use weir_core::value::{Digits, Type, Value, Zone};
 
-use crate::sql::dialect::{Bound, TableColumn};
-use crate::sql::fit::as_exact_float;
+use crate::sql::bound::{Bound, as_exact_float};
+use crate::sql::dialect::TableColumn;
 
 /// The type of a column that weir creates.
 ///
@@ -40,22 +40,22 @@ pub fn column(name: String, declared: String, is_ours: bool) -> TableColumn {
     let numeric = || parse_type(format!("Numeric{size}").as_str().into()).unwrap_or(Type::NUMERIC);
     let has = |parts: &[&str]| parts.iter().any(|part| word.contains(part));
     let (ty, bound) = match word.trim() {
-        "" if is_ours => (Some(Type::Null), Bound::None),
-        "BOOLEAN" | "BOOL" => (Some(Type::Bool), Bound::None),
-        "NUMERIC_BLOB" => (Some(numeric()), Bound::None),
-        "NUMERIC" | "DECIMAL" => (Some(numeric()), Bound::NumericAffinity),
-        "DATE" => (Some(Type::Date), Bound::None),
-        "TIME" => (Some(Type::Time), Bound::None),
-        "TIMESTAMP" | "TIMESTAMPTZ" | "DATETIME" => (Some(Type::Timestamp), Bound::None),
-        "INTERVAL" => (Some(Type::Interval), Bound::None),
-        "JSON_TEXT" => (Some(Type::Json), Bound::None),
-        _ if has(&["INT"]) => (Some(Type::Int), Bound::None),
-        _ if has(&["CHAR", "CLOB", "TEXT"]) => (Some(Type::Text), Bound::None),
-        _ if has(&["BLOB"]) || word.is_empty() => (None, Bound::None),
-        _ if has(&["REAL", "FLOA", "DOUB"]) => (Some(Type::Float), Bound::None),
-        _ => (None, Bound::NumericAffinity),
+        "" if is_ours => (Some(Type::Null), None),
+        "BOOLEAN" | "BOOL" => (Some(Type::Bool), None),
+        "NUMERIC_BLOB" => (Some(numeric()), None),
+        "NUMERIC" | "DECIMAL" => (Some(numeric()), Some(Bound::NumericAffinity)),
+        "DATE" => (Some(Type::Date), None),
+        "TIME" => (Some(Type::Time), None),
+        "TIMESTAMP" | "TIMESTAMPTZ" | "DATETIME" => (Some(Type::Timestamp), None),
+        "INTERVAL" => (Some(Type::Interval), None),
+        "JSON_TEXT" => (Some(Type::Json), None),
+        _ if has(&["INT"]) => (Some(Type::Int), None),
+        _ if has(&["CHAR", "CLOB", "TEXT"]) => (Some(Type::Text), None),
+        _ if has(&["BLOB"]) || word.is_empty() => (None, None),
+        _ if has(&["REAL", "FLOA", "DOUB"]) => (Some(Type::Float), None),
+        _ => (None, Some(Bound::NumericAffinity)),
     };
-    TableColumn { name, base: word.into(), declared, ty, bound }
+    TableColumn { name, base: word.into(), declared, ty, bounds: bound.into_iter().collect() }
 }
 
 pub fn bind<'a>(value: Value<'a>, zone: &Zone, scratch: &'a mut String) -> ValueRef<'a> {

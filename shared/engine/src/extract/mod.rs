@@ -1,20 +1,19 @@
 //! The extract stage: reads on from the saved position, and publishes segments with the position after them.
 
+mod cutter;
+mod whole;
+
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
-use futures_util::FutureExt;
+use cutter::Cutter;
+pub(crate) use cutter::assemble;
 use futures_util::future::{BoxFuture, try_join_all};
 use tokio::sync::mpsc;
-use weir_connectors::{Page, Source, open_source};
+use weir_connectors::open_source;
 use weir_core::Result;
-use weir_core::rows::{Batch, Faults, Rows};
 
-use crate::job::compute;
 use crate::run::{Queued, SourceState, remark};
-use crate::segment::Segment;
-use crate::transform::transform;
-use crate::{Job, Progress, format, keys};
+use crate::{Job, format};
 
 /// How the extract shares the work with the other stages.
 #[derive(Clone, Copy, Debug)]
@@ -49,8 +48,8 @@ impl Pace {
 /// What one conditional write publishes.
 struct Cut {
     first_index: u64,
-    /// One, or two if a page has changed the columns.
-    segments: Vec<BoxFuture<'static, Result<Bytes>>>,
+    /// The keys of their blobs. Most often one, or two if a page has changed the columns.
+    segments: Vec<BoxFuture<'static, Result<String>>>,
     read: u64,
     checkpoint: Option<String>,
     source: SourceState,
@@ -78,7 +77,7 @@ impl Job {
             Some(_) => return Ok(()),
             None => None,
         };
-        let mut cutter = Cutter { job: self, pace, index: run.segments, read: run.report.read, pages: Vec::new() };
+        let mut cutter = Cutter::new(self, pace);
         let mut source = match open_source(&self.plan, checkpoint.as_deref()).await {
             Ok(source) => source,
             Err(error) => {
@@ -86,6 +85,10 @@ impl Job {
                 return Ok(());
             }
         };
+        if !source.can_continue() {
+            let _ = cuts.send(whole::read(self, pace, &mut *source).await?).await;
+            return Ok(());
+        }
         while let Ok(slot) = cuts.reserve().await {
             let state = cutter.fill(&mut *source).await;
             let is_last = state != SourceState::Reading;
@@ -103,15 +106,8 @@ impl Job {
         if is_transformed {
             let _ = self.changes().wait_for(|run| run.queue.len() < LEAD || run.is_over()).await;
         }
-        let store = async |kind, bytes: BoxFuture<'static, Result<Bytes>>| {
-            let key = keys::fresh_blob(&self.ticket, kind);
-            self.engine.blobs.put(&key, bytes.await?).await.map(|()| key)
-        };
-        let checkpoint = cut.checkpoint.map(|text| async move { Ok(format::encode(&text).into()) }.boxed());
-        let (blobs, mut checkpoint) = tokio::try_join!(
-            try_join_all(cut.segments.into_iter().map(|bytes| store("segment", bytes))),
-            try_join_all(checkpoint.map(|bytes| store("checkpoint", bytes))),
-        )?;
+        let checkpoint = cut.checkpoint.map(|text| self.store("checkpoint", format::encode(&text).into()));
+        let (blobs, mut checkpoint) = tokio::try_join!(try_join_all(cut.segments), try_join_all(checkpoint))?;
         let (checkpoint, outdated) = (checkpoint.pop(), self.run().checkpoint);
         let published = self.update(|run| {
             if run.segments != cut.first_index || run.source != SourceState::Reading {
@@ -134,86 +130,4 @@ impl Job {
         }
         Ok(is_published)
     }
-}
-
-/// Gathers pages into segments.
-struct Cutter<'a> {
-    job: &'a Job,
-    pace: Pace,
-    /// Of the next segment.
-    index: u64,
-    /// The source rows before `pages`.
-    read: u64,
-    pages: Vec<Page>,
-}
-
-impl Cutter<'_> {
-    /// Reads pages until they make a segment, one changes the columns, or the source ends.
-    async fn fill(&mut self, source: &mut dyn Source) -> SourceState {
-        let (began, mut rows, mut bytes) = (Instant::now(), self.read, 0);
-        loop {
-            let page = match source.read().await {
-                Ok(page) => page,
-                Err(error) => return SourceState::Failed(self.job.presentable(error)),
-            };
-            rows += page.batch.len as u64;
-            bytes += page.batch.bytes() + page.batch.len * size_of::<u64>();
-            self.job.progress.send_replace(Progress { rows, share: source.share_read() });
-            // A page without rows is worth keeping only for its columns, and the next one has those too.
-            self.pages.pop_if(|page| page.batch.len == 0);
-            let is_wider = self.pages.last().is_some_and(|last| last.batch.fields != page.batch.fields);
-            self.pages.push(page);
-            if source.is_done() {
-                return SourceState::Done;
-            }
-            if is_wider || self.pace.is_segment(self.index, bytes, began.elapsed()) {
-                return SourceState::Reading;
-            }
-        }
-    }
-
-    fn cut(&mut self, source: Option<&dyn Source>, state: SourceState) -> Cut {
-        let mut pages = std::mem::take(&mut self.pages);
-        let first_fields = pages.first().map(|page| page.batch.fields.clone());
-        let wider = pages.pop_if(|page| Some(&page.batch.fields) != first_fields.as_ref());
-        let first_index = self.index;
-        let groups = [pages, Vec::from_iter(wider)].into_iter().filter(|pages| !pages.is_empty());
-        let segments: Vec<_> = groups.map(|pages| self.start_segment(pages)).collect();
-        let source = source.filter(|_| !segments.is_empty());
-        Cut {
-            first_index,
-            segments,
-            read: self.read,
-            checkpoint: source.filter(|source| !source.is_done()).map(Source::checkpoint),
-            warnings: source.filter(|source| source.is_done()).map(Source::warnings).unwrap_or_default(),
-            source: state,
-        }
-    }
-
-    fn start_segment(&mut self, pages: Vec<Page>) -> BoxFuture<'static, Result<Bytes>> {
-        let (plan, pace, start) = (self.job.plan.clone(), self.pace, self.read);
-        self.read += pages.iter().map(|page| page.batch.len as u64).sum::<u64>();
-        self.index += 1;
-        let work = move || match (assemble(pages, start, plan.chunk_size), pace) {
-            (segment, Pace::Rounds { .. }) => segment.encode(),
-            (segment, Pace::Overlapped { .. }) => transform(&plan, segment).encode(),
-        };
-        compute(work).boxed()
-    }
-}
-
-/// Joins pages that have the same columns and follow the source's first `start` rows.
-pub(crate) fn assemble(pages: Vec<Page>, start: u64, chunk_size: usize) -> Segment {
-    let (mut segment, mut faults, mut batches) = (Segment { start, ..Segment::default() }, Faults::new(), Vec::new());
-    for page in pages {
-        let (before, len) = (segment.end(), page.batch.len);
-        faults.extend(page.faults.into_iter().map(|(row, fault)| ((before - start) as usize + row, fault)));
-        segment
-            .chunk_ends
-            .extend((0..len).step_by(chunk_size).map(|first| before + len.min(first + chunk_size) as u64));
-        batches.push(page.batch);
-    }
-    segment.rows =
-        Rows::numbered(Batch::concat(&batches), start).sift(None, faults, "the source", &mut segment.rejects);
-    segment
 }

@@ -1,0 +1,76 @@
+//! Where a lookup's rows come from.
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+use weir_core::expr::Context;
+use weir_core::lookup::{self, Cache, Index, Lookup};
+use weir_core::plan::File;
+use weir_core::rows::{Batch, Field};
+use weir_core::{Error, Result};
+
+use crate::Source;
+use crate::file::FileSource;
+use crate::source::PAGE_ROWS;
+use crate::sql::TableDictionary;
+
+/// Shared by all the transforms in a process.
+pub struct Dictionary {
+    /// Those of [`Lookup::selections`].
+    pub fields: Vec<Field>,
+    contents: Contents,
+}
+
+enum Contents {
+    Whole(Arc<Index>),
+    Cached(Lookup, Box<Mutex<(TableDictionary, Cache)>>),
+}
+
+impl Dictionary {
+    pub async fn open(lookup: &Lookup, dictionary: &lookup::Dictionary, context: &Context) -> Result<Self> {
+        let mut table = match dictionary {
+            lookup::Dictionary::File(file) => return Self::of_file(lookup, file, context).await,
+            lookup::Dictionary::Table(connection, name) => {
+                TableDictionary::open(lookup, connection, name, context).await?
+            }
+        };
+        let fields = table.fields();
+        let contents = match table.is_small {
+            true => Contents::Whole(table.all(lookup).await?.into()),
+            false => Contents::Cached(lookup.clone(), Box::new((table, Cache::new(lookup.cache_size)).into())),
+        };
+        Ok(Self { fields, contents })
+    }
+
+    /// A row that cannot be read might be anyone's match, so it is an error.
+    async fn of_file(lookup: &Lookup, file: &File, context: &Context) -> Result<Self> {
+        let mut source = FileSource::open(file, Some(lookup.selections()), PAGE_ROWS, &context.zone, None).await?;
+        let (mut index, mut fields) = (Index::default(), Vec::new());
+        while !source.is_done() {
+            let page = source.read().await?;
+            if let Some(fault) = page.faults.values().next() {
+                return Err(Error::fail(fault));
+            }
+            fields.clone_from(&page.batch.fields);
+            index.add(lookup, page.batch, page.faults, &context.zone);
+        }
+        match source.unseen().first() {
+            Some(field) => Err(Error::fail(format!("{}: no record has `{}`", file.label, field.name))),
+            None => Ok(Self { fields, contents: Contents::Whole(index.into()) }),
+        }
+    }
+
+    /// Has every match of `keys`.
+    pub async fn matches(&self, keys: &Batch) -> Result<Arc<Index>> {
+        let (lookup, large) = match &self.contents {
+            Contents::Whole(index) => return Ok(index.clone()),
+            Contents::Cached(lookup, large) => (lookup, large),
+        };
+        let (table, cache) = &mut *large.lock().await;
+        let (mut index, unknown) = cache.recall(keys);
+        for rows in unknown.chunks(table.batch_size()) {
+            cache.learn(keys, rows, table.find(lookup, keys, rows).await?, &mut index);
+        }
+        Ok(index.into())
+    }
+}

@@ -1,0 +1,231 @@
+//! MySQL and MariaDB. What they call a database is a schema here.
+
+mod catalog;
+mod connect;
+mod values;
+mod write;
+
+use async_trait::async_trait;
+use catalog::type_name;
+use connect::{Session, classify};
+use mysql_async::prelude::Queryable;
+use mysql_async::{Params, from_row_opt};
+use values::{Clocks, Fetched, result_column, types_of};
+use weir_core::expr::Context;
+use weir_core::limits::{LOCK_WAIT, RUN_AGE};
+use weir_core::plan::{Server, TableName};
+use weir_core::rows::{Batch, Field};
+use weir_core::sql::Flavor;
+use weir_core::value::{Digits, Type};
+use weir_core::{Error, Result};
+
+use super::dialect::{Dialect, Insert, OURS, Purpose, ResultColumn, Table, TableColumn};
+use super::gather::{Gatherer, Pages, abandoned};
+use super::ledger;
+use super::source::for_good;
+use super::statement::{self, Statement, commas};
+use super::table::any_row;
+use crate::{Ledger, LedgerId, Page};
+
+/// MariaDB allows 38.
+pub const MOST_DECIMALS: u8 = 30;
+
+/// What InnoDB allows all the columns of an index.
+const KEY_BYTES: usize = 3072;
+
+const UNSIGNED_64: Type = Type::Numeric(Some(Digits { precision: 20, scale: 0 }));
+
+/// The comment on a column of text that weir made for an Interval.
+const INTERVAL: &str = "weir reads this column as an Interval.";
+
+pub struct MySql {
+    db: Session,
+    clocks: Clocks,
+    is_maria: bool,
+    packet_bytes: usize,
+}
+
+impl MySql {
+    pub async fn connect(server: &Server, purpose: Purpose, context: &Context) -> Result<Self> {
+        let (mut db, clocks) = (Session::open(server).await?, Clocks::of(context));
+        let (zone, lock_wait, run_age) = (clocks.session_zone(), LOCK_WAIT.as_secs(), RUN_AGE.as_secs());
+        let own = match purpose {
+            // A reader stops reading for as long as the sink is behind.
+            Purpose::Read => format!("net_write_timeout = {run_age}; SET SESSION TRANSACTION READ ONLY"),
+            // In any other mode, it would cut or replace a value that does not fit, and take an id of 0 for none.
+            Purpose::Write => "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'".into(),
+        };
+        let settings = format!(
+            "SET NAMES utf8mb4; SET autocommit = 1, time_zone = '{zone}', lock_wait_timeout = {lock_wait}, \
+             innodb_lock_wait_timeout = {lock_wait}, sql_select_limit = {}, {own}",
+            u64::MAX
+        );
+        db.query_drop(settings).await.map_err(classify)?;
+        let about =
+            db.query_first("SELECT @@version LIKE '%MariaDB%', @@max_allowed_packet").await.map_err(classify)?;
+        let (is_maria, packet_bytes) = about.unwrap_or_default();
+        Ok(Self { db, clocks, is_maria, packet_bytes })
+    }
+
+    async fn execute(&mut self, sql: String) -> Result<()> {
+        self.db.query_drop(sql).await.map_err(classify)
+    }
+
+    async fn define(&mut self, sql: String) -> Result<()> {
+        self.execute(sql).await.map_err(for_good)
+    }
+
+    async fn run(&mut self, statement: &Statement) -> Result<Option<mysql_async::Row>> {
+        let values = self.values(statement);
+        self.db.exec_first(&statement.text, values).await.map_err(classify)
+    }
+
+    fn values(&self, statement: &Statement) -> Params {
+        statement.values.iter().map(|constant| self.clocks.bind(constant.value(), "")).collect::<Vec<_>>().into()
+    }
+
+    /// `CREATE DATABASE IF NOT EXISTS` needs the right to create one even where it exists.
+    async fn create_schema(&mut self, table: &TableName) -> Result<()> {
+        match &table.schema {
+            Some(schema) if catalog::find_schema(&mut self.db, schema).await.map_err(classify)?.is_none() => {
+                self.define(format!("CREATE DATABASE IF NOT EXISTS {}", quote(schema))).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// It tells apart letter cases, accents and trailing spaces.
+    fn exact_collation(&self) -> &'static str {
+        match self.db.server_version() {
+            _ if self.is_maria => "utf8mb4_nopad_bin",
+            (8.., ..) => "utf8mb4_0900_bin",
+            _ => "utf8mb4_bin",
+        }
+    }
+
+    /// All that follows a column's type in its table's definition, which `MODIFY` would otherwise drop.
+    async fn attributes(&mut self, table: &TableName, column: &TableColumn) -> Result<String> {
+        let shown = self.db.query_first(format!("SHOW CREATE TABLE {}", qualified(table))).await.map_err(classify)?;
+        let (_, definition): (String, String) = shown.and_then(|row| from_row_opt(row).ok()).unwrap_or_default();
+        let start = format!("  {} {}", quote(&column.name), column.declared);
+        let rest = definition.lines().find_map(|line| line.strip_prefix(&start));
+        let by_hand =
+            || Error::fail(format!("the column `{}` must be wider, and weir cannot change it here", column.name));
+        Ok(rest.ok_or_else(by_hand)?.trim_end_matches(',').into())
+    }
+}
+
+fn quote(name: &str) -> String {
+    Flavor::MySql.quote(name)
+}
+
+fn qualified(table: &TableName) -> String {
+    statement::qualified(Flavor::MySql, table)
+}
+
+#[async_trait]
+impl Dialect for MySql {
+    fn flavor(&self) -> Flavor {
+        Flavor::MySql
+    }
+
+    async fn locate(&mut self, table: &TableName) -> Result<TableName> {
+        if table.schema.is_none() && self.db.opts().db_name().is_none() {
+            return Err(Error::fail(format!("the URL names no database, so write `database.{table}`")));
+        }
+        catalog::locate(&mut self.db, table).await.map_err(classify)
+    }
+
+    async fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
+        catalog::describe(&mut self.db, table, self.is_maria).await.map_err(classify)
+    }
+
+    async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>> {
+        let mut columns = self.db.prep(&statement.text).await.map_err(classify)?.columns();
+        // A type that depends on a value is known only once that is bound.
+        if !statement.values.is_empty() && !columns.is_empty() {
+            let (sql, values) = (statement.nested("*").text + " LIMIT 0", self.values(statement));
+            let result = self.db.exec_iter(sql, values).await.map_err(classify)?;
+            columns = result.columns().unwrap_or(columns);
+            result.drop_result().await.map_err(classify)?;
+        }
+        Ok(columns.iter().map(result_column).collect())
+    }
+
+    async fn read(&mut self, statement: &Statement, mut gatherer: Gatherer, pages: Pages) -> Result<Page> {
+        let values = self.values(statement);
+        let mut rows = self.db.exec_iter(&statement.text, values).await.map_err(classify)?;
+        let types = types_of(rows.columns_ref());
+        while let Some(row) = rows.next().await.map_err(classify)? {
+            if let Some(page) = gatherer.add(&Fetched { row, types: &types, clocks: &self.clocks }) {
+                pages.send(page).await.map_err(abandoned)?;
+            }
+        }
+        rows.drop_result().await.map_err(classify)?;
+        Ok(gatherer.page())
+    }
+
+    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
+        self.create_schema(table).await?;
+        let in_key = |field: &Field| key.contains(&field.name).then(|| (KEY_BYTES / key.len(), self.exact_collation()));
+        let columns =
+            fields.iter().map(|field| format!("{} {}", quote(&field.name), type_name(field.ty, in_key(field))));
+        let key = (!key.is_empty()).then(|| format!("PRIMARY KEY ({})", commas(key.iter().map(|name| quote(name)))));
+        let (table, body) = (qualified(table), commas(columns.chain(key)));
+        self.define(format!("CREATE TABLE {table} ({body}) ENGINE InnoDB CHARACTER SET utf8mb4 COMMENT '{OURS}'")).await
+    }
+
+    async fn add_column(&mut self, table: &TableName, field: &Field) -> Result<()> {
+        let (table, name, ty) = (qualified(table), quote(&field.name), type_name(field.ty, None));
+        // The table's own character set may be a narrower one.
+        let ty = ty.replace("LONGTEXT", "LONGTEXT CHARACTER SET utf8mb4");
+        self.define(format!("ALTER TABLE {table} ADD COLUMN {name} {ty}")).await
+    }
+
+    async fn widen(&mut self, table: &TableName, column: &TableColumn, to: Type) -> Result<()> {
+        let (name, is_undecided) = (quote(&column.name), column.ty == Some(Type::Null));
+        // Only a key is made with a length.
+        let length = column.declared.strip_prefix("varchar(").and_then(|rest| rest.strip_suffix(')')?.parse().ok());
+        let ty = type_name(to, length.map(|chars: usize| (chars * 4, self.exact_collation())));
+        if !is_undecided
+            && to != Type::Float
+            && any_row(self, table, column, &format!("<> CAST({name} AS {ty})")).await?
+        {
+            return Err(Error::fail(format!(
+                "the column `{}` must become {ty}, which would change its values",
+                column.name
+            )));
+        }
+        let attributes = if is_undecided { String::new() } else { self.attributes(table, column).await? };
+        self.define(format!("ALTER TABLE {} MODIFY {name} {ty}{attributes}", qualified(table))).await
+    }
+
+    async fn create_ledger(&mut self, table: &TableName, id: &LedgerId) -> Result<()> {
+        if self.describe(table).await?.is_none() {
+            self.create_schema(table).await?;
+            let name = format!("VARBINARY({})", KEY_BYTES / 4);
+            self.define(ledger::create(&qualified(table), &name) + " ENGINE InnoDB").await?;
+        }
+        self.run(&ledger::insert(Flavor::MySql, &qualified(table), id)).await.map(drop)
+    }
+
+    async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger> {
+        // A function that is frozen in mid-transaction must not hold the ledger for longer than the next one waits.
+        self.execute(format!("SET wait_timeout = {}; START TRANSACTION", LOCK_WAIT.as_secs())).await?;
+        let row = self.run(&ledger::select(Flavor::MySql, &qualified(table), id)).await?;
+        ledger::read(row.and_then(|row| from_row_opt(row).ok()))
+    }
+
+    async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
+        write::write(&mut self.db, insert, batch, &self.clocks, self.packet_bytes).await
+    }
+
+    async fn commit(&mut self, table: &TableName, id: &LedgerId, moved: &Ledger) -> Result<()> {
+        self.run(&ledger::update(Flavor::MySql, &qualified(table), id, moved)).await?;
+        self.execute("COMMIT; SET wait_timeout = DEFAULT".into()).await
+    }
+
+    async fn rollback(&mut self) -> Result<()> {
+        self.execute("ROLLBACK; SET wait_timeout = DEFAULT".into()).await
+    }
+}

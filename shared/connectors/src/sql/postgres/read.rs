@@ -1,0 +1,98 @@
+//! Statements that read. Each has a transaction of its own, so that its settings hold behind a pooler.
+
+use futures_util::TryStreamExt;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{Kind, Type as PgType};
+use tokio_postgres::{Client, Column, Error};
+use weir_core::Result;
+use weir_core::value::{Type, Zone};
+
+use super::catalog::native;
+use super::classify;
+use super::values::{Fetched, parameters};
+use crate::Page;
+use crate::sql::dialect::{Form, ResultColumn, quote};
+use crate::sql::gather::{Gatherer, Pages, abandoned};
+use crate::sql::statement::Statement;
+
+/// What is read as text must be read back as the same value, whatever the server's own settings are.
+fn settings(zone: &Zone) -> String {
+    format!(
+        "SET LOCAL TimeZone = {}; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; \
+         SET LOCAL extra_float_digits = 3",
+        quote(zone.name())
+    )
+}
+
+/// Begins a transaction for `start`. Text is at first left for the server to type, as a string in the query would be,
+/// so that it can stand for a date or a UUID. It is `text` where that says too little, as in `:name IS NULL`.
+async fn begin<T, F>(client: &Client, zone: &Zone, start: impl Fn(PgType) -> F) -> Result<T, Error>
+where
+    F: Future<Output = Result<T, Error>>,
+{
+    let begin = format!("BEGIN READ ONLY; {}", settings(zone));
+    client.batch_execute(&begin).await?;
+    match start(PgType::UNKNOWN).await {
+        Err(error)
+            if matches!(error.code(), Some(&SqlState::INDETERMINATE_DATATYPE | &SqlState::AMBIGUOUS_PARAMETER)) =>
+        {
+            client.batch_execute(&format!("ROLLBACK; {begin}")).await?;
+            start(PgType::TEXT).await
+        }
+        started => started,
+    }
+}
+
+pub async fn columns(client: &Client, statement: &Statement, zone: &Zone) -> Result<Vec<ResultColumn>, Error> {
+    let prepare = |untyped| async move {
+        let types: Vec<_> = parameters(&statement.values, &untyped).into_iter().map(|(_, ty)| ty).collect();
+        client.prepare_typed(&statement.text, &types).await
+    };
+    let prepared = begin(client, zone, prepare).await?;
+    let columns = prepared.columns().iter().map(column).collect();
+    let types = prepared.params().iter().chain(prepared.columns().iter().map(Column::type_));
+    // To learn of such a type, the driver prepares statements that it keeps. A pooler would pass them to other clients.
+    let has_own_types = types.map(PgType::oid).any(|oid| PgType::from_oid(oid).is_none());
+    drop(prepared);
+    client.batch_execute(if has_own_types { "DEALLOCATE ALL; COMMIT" } else { "COMMIT" }).await?;
+    Ok(columns)
+}
+
+fn column(column: &Column) -> ResultColumn {
+    let (ty, as_text) = (column.type_(), || Form::cast("text"));
+    let known = native(ty.name(), column.type_modifier()).filter(|_| ty.schema() == "pg_catalog");
+    let plain = ResultColumn::plain(column.name(), known.as_ref().map_or(Type::Text, |(ty, _)| *ty));
+    let read_as = match *ty {
+        PgType::INT2 | PgType::INT4 | PgType::INT8 | PgType::TEXT | PgType::VARCHAR | PgType::BYTEA => return plain,
+        PgType::MONEY => Form::cast("numeric"),
+        // A cast would add `/32`.
+        PgType::INET => Form("abbrev(", ")".into()),
+        _ if known.is_some() => Form::PLAIN,
+        _ => as_text(),
+    };
+    let searched_as = match *ty {
+        PgType::FLOAT4 | PgType::JSON | PgType::JSONB => None,
+        _ if *ty == PgType::UUID || matches!(ty.kind(), Kind::Enum(_)) => Some(Form::PLAIN),
+        _ => Some(read_as.clone()),
+    };
+    let bound_as = Form::cast(&format!("{}.{}", quote(ty.schema()), quote(ty.name())));
+    ResultColumn { read_as, kept_as: Some(as_text()), bound_as, searched_as, ..plain }
+}
+
+pub async fn rows(
+    client: &Client,
+    statement: &Statement,
+    zone: &Zone,
+    mut gatherer: Gatherer,
+    pages: Pages,
+) -> Result<Page> {
+    let query = |untyped| client.query_typed_raw(&statement.text, parameters(&statement.values, &untyped));
+    let mut rows = std::pin::pin!(begin(client, zone, query).await.map_err(classify)?);
+    while let Some(row) = rows.try_next().await.map_err(classify)? {
+        if let Some(page) = gatherer.add(&Fetched(row, zone)) {
+            pages.send(page).await.map_err(abandoned)?;
+        }
+    }
+    client.batch_execute("COMMIT").await.map_err(classify)?;
+    Ok(gatherer.page())
+}

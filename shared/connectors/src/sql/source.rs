@@ -1,0 +1,240 @@
+//! The `sql` source. One statement streams the rows in the order of their key, and if it is cut short, another goes on
+//! after the key of the last page.
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use weir_core::expr::Context;
+use weir_core::json::Path;
+use weir_core::plan::{self, Connection, Plan, Query, Relation, Retry, Target};
+use weir_core::records::Selection;
+use weir_core::rows::Field;
+use weir_core::sql::Flavor;
+use weir_core::value::{Type, Value};
+use weir_core::wording::listed;
+use weir_core::{Class, Error, Result};
+
+use super::connect;
+use super::dialect::{Dialect, Purpose, ResultColumn};
+use super::gather::{Gathered, Gatherer, KeyPart, Layout, Pick, count_rows};
+use super::statement::{Statement, commas};
+use super::view::View;
+use crate::Backoff;
+use crate::source::{Page, Source, save};
+
+pub struct SqlSource {
+    settings: plan::SqlSource,
+    selections: Option<Vec<Selection>>,
+    context: Context,
+    chunk_size: usize,
+    state: Checkpoint,
+    can_continue: bool,
+    is_done: bool,
+    stream: Option<Stream>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Checkpoint {
+    rows_read: u64,
+    /// What `count` gave.
+    total: Option<u64>,
+    fields: Vec<Field>,
+    key: Vec<String>,
+    /// The key of the last row read. Empty before the first.
+    last: Vec<KeyPart>,
+}
+
+/// A statement under way. Its task ends with the last page, or when this is dropped.
+struct Stream {
+    pages: mpsc::Receiver<Gathered>,
+    task: JoinSet<Result<Page>>,
+}
+
+impl SqlSource {
+    /// A database that cannot be reached at first is more likely a wrong address than an outage, so that is not retried.
+    pub async fn open(settings: &plan::SqlSource, plan: &Plan, saved: Option<Checkpoint>) -> Result<Self> {
+        let is_new = saved.is_none();
+        let mut this = Self::new(settings, plan, saved.unwrap_or_default());
+        let mut dialect = connect(&settings.connection, Purpose::Read, &plan.context).await?;
+        if let Some(count) = settings.count.as_ref().filter(|_| is_new) {
+            this.state.total = total(&mut *dialect, count).await.map_err(|error| for_good(error).at("`count`"))?;
+        }
+        this.stream = Some(this.start(dialect).await.map_err(|error| this.at_source(error))?);
+        // A reader of a SQLite file keeps its writers out, so all is read before any is loaded.
+        let is_sink = |sink: &plan::Sink| matches!(&sink.target, Target::Sql(sql) if is_same_file(&sql.connection, &settings.connection));
+        this.can_continue &= !plan.sinks.iter().any(is_sink);
+        Ok(this)
+    }
+
+    /// The columns that it would give, with no row read.
+    pub async fn columns(settings: &plan::SqlSource, plan: &Plan) -> Result<Vec<Field>> {
+        let mut this = Self::new(settings, plan, Checkpoint::default());
+        let mut dialect = connect(&settings.connection, Purpose::Read, &plan.context).await?;
+        this.prepare(&mut *dialect).await.map_err(|error| this.at_source(error))?;
+        if let Some(count) = &settings.count {
+            let mut dialect = connect(&settings.connection, Purpose::Read, &plan.context).await?;
+            View::open(&mut *dialect, &Relation::Query(count.clone())).await.map_err(|error| error.at("`count`"))?;
+        }
+        Ok(this.state.fields)
+    }
+
+    fn new(settings: &plan::SqlSource, plan: &Plan, state: Checkpoint) -> Self {
+        Self {
+            settings: settings.clone(),
+            selections: plan.source.fields.clone(),
+            context: plan.context.clone(),
+            chunk_size: plan.chunk_size,
+            state,
+            can_continue: true,
+            is_done: false,
+            stream: None,
+        }
+    }
+
+    fn at_source(&self, error: Error) -> Error {
+        match &self.settings.relation {
+            Relation::Table(name) => for_good(error).at(format_args!("the source's table {name}")),
+            Relation::Query(_) => for_good(error).at("the source's query"),
+        }
+    }
+
+    async fn start(&mut self, mut dialect: Box<dyn Dialect>) -> Result<Stream> {
+        let (statement, layout) = self.prepare(&mut *dialect).await?;
+        let (gatherer, (sender, pages), mut task) =
+            (Gatherer::new(&layout, self.chunk_size), mpsc::channel(2), JoinSet::new());
+        task.spawn(async move { dialect.read(&statement, gatherer, sender).await });
+        Ok(Stream { pages, task })
+    }
+
+    /// The statement for the rows that have not been read.
+    async fn prepare(&mut self, dialect: &mut dyn Dialect) -> Result<(Statement, Layout)> {
+        let view = View::open(dialect, &self.settings.relation).await?;
+        let primary_key = view.table.as_ref().map_or(&[][..], |table| &table.primary_key);
+        let names = if self.settings.key.is_empty() { primary_key } else { &self.settings.key };
+        let key = names
+            .iter()
+            .map(|name| view.column(name))
+            .collect::<Result<Vec<_>>>()
+            .map_err(|error| error.at("`key`"))?;
+        let (mut statement, layout) = view.reading(self.selections.as_deref(), &key, &self.context.zone)?;
+        if self.state.rows_read == 0 {
+            (self.state.fields, self.state.key) = (layout.fields(), names.to_vec());
+            self.can_continue &= !layout.key.is_empty();
+        } else if self.state.fields != layout.fields() || self.state.key != names || self.state.last.is_empty() {
+            return Err(Error::fail("its columns or its key have changed since the run began"));
+        } else {
+            // SQLite lets a primary key be NULL.
+            let may_be_null = names != primary_key || dialect.flavor() == Flavor::Sqlite;
+            statement = after(dialect, &view, &key, may_be_null, &self.state.last, statement).await?;
+        }
+        if !key.is_empty() {
+            statement = statement.then(|_| format!("ORDER BY {}", commas(key.iter().map(|column| view.name(column)))));
+        }
+        Ok((statement, layout))
+    }
+
+    async fn next_page(&mut self) -> Result<Page> {
+        let mut stream = match self.stream.take() {
+            Some(stream) => stream,
+            None => self.start(connect(&self.settings.connection, Purpose::Read, &self.context).await?).await?,
+        };
+        let page = match stream.pages.recv().await {
+            Some(Gathered { page, key }) => {
+                (self.state.last, self.stream) = (key, Some(stream));
+                page
+            }
+            None => {
+                let page = stream.task.join_next().await.expect("a stream has a task").map_err(Error::fail)??;
+                self.is_done = true;
+                page
+            }
+        };
+        self.state.rows_read += page.batch.len as u64;
+        Ok(page)
+    }
+}
+
+/// Narrows `statement` to the rows after `last`, unless that would pass over some that have not been read.
+async fn after(
+    dialect: &mut dyn Dialect,
+    view: &View,
+    key: &[&ResultColumn],
+    may_be_null: bool,
+    last: &[KeyPart],
+    statement: Statement,
+) -> Result<Statement> {
+    let refusal = |why| {
+        let names = listed(key.iter().map(|column| &column.name));
+        Error::fail(format!("weir cannot continue from its key ({names}), which {why}; give another `key`"))
+    };
+    let nulls: Vec<_> = key.iter().map(|column| format!("{} IS NULL", view.name(column))).collect();
+    let nulls = view.select("1").then(|_| format!("WHERE {} LIMIT 1", nulls.join(" OR ")));
+    if may_be_null && count_rows(dialect, &nulls).await? > 0 {
+        return Err(refusal("is NULL in some rows"));
+    }
+    let last: Vec<_> =
+        last.iter().map(KeyPart::constant).collect::<Option<_>>().ok_or_else(|| refusal("cannot be read"))?;
+    let twins = view.select("1").then(|it| format!("WHERE {} LIMIT 2", view.compare(it, key, "=", &last)));
+    if count_rows(dialect, &twins).await? > 1 {
+        return Err(refusal("is not unique"));
+    }
+    Ok(statement.then(|it| format!("WHERE {}", view.compare(it, key, ">", &last))))
+}
+
+async fn total(dialect: &mut dyn Dialect, count: &Query) -> Result<Option<u64>> {
+    let pick = Pick { field: Field::new("count", Type::Int), cell: 0, path: Path::default(), is_cast: true };
+    let (statement, mut total) = (Statement::of_query(dialect.flavor(), count).nested("*"), None);
+    let first = |page: Page| total = total.take().or((page.batch.len > 0).then_some(page));
+    Layout { picks: vec![pick], ..Layout::default() }
+        .read(dialect, &statement.then(|_| "LIMIT 1".into()), first)
+        .await?;
+    match total.as_ref().map(|page| (page.batch.columns[0].get(0), page.faults.get(&0))) {
+        Some((_, Some(fault))) => Err(Error::fail(fault)),
+        Some((Value::Int(total), _)) => Ok(total.try_into().ok()),
+        _ => Ok(None),
+    }
+}
+
+/// A statement that fails on its own data, as by dividing by zero, has no row to reject.
+pub fn for_good(error: Error) -> Error {
+    if error.class == Class::Reject { Error::fail(error) } else { error }
+}
+
+fn is_same_file(one: &Connection, other: &Connection) -> bool {
+    let (Connection::Sqlite(one), Connection::Sqlite(other)) = (one, other) else { return false };
+    one.canonicalize().ok() == other.canonicalize().ok()
+}
+
+#[async_trait]
+impl Source for SqlSource {
+    async fn read(&mut self) -> Result<Page> {
+        let mut backoff = Backoff::new(Retry::default());
+        loop {
+            match self.next_page().await.map_err(|error| self.at_source(error)) {
+                Ok(page) => return Ok(page),
+                Err(error) if self.can_continue => backoff.after(error, None).await?,
+                Err(error) => {
+                    (self.state.rows_read, self.state.last) = (0, Vec::new());
+                    return Err(error);
+                }
+            }
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    fn can_continue(&self) -> bool {
+        self.can_continue
+    }
+
+    fn checkpoint(&self) -> String {
+        save(&self.state)
+    }
+
+    fn share_read(&self) -> Option<f64> {
+        Some((self.state.rows_read as f64 / self.state.total?.max(1) as f64).min(1.0))
+    }
+}

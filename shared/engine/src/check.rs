@@ -1,0 +1,39 @@
+//! Tries a pipeline against its databases, with no rows. Nothing is stored, written or changed.
+
+use weir_connectors::{check_sink, source_columns};
+use weir_core::rows::{Batch, Rows};
+
+use crate::steps::Stepper;
+use crate::{Engine, Refusal, Start};
+
+#[derive(Default)]
+pub struct Findings {
+    pub problems: Vec<Refusal>,
+    /// What a run would create or change.
+    pub notes: Vec<String>,
+}
+
+impl Findings {
+    /// After a problem, what follows is checked as far as it can be without knowing its columns.
+    fn or_nothing<T: Default>(&mut self, checked: Result<T, impl Into<Refusal>>) -> T {
+        checked.map_err(|problem| self.problems.push(problem.into())).unwrap_or_default()
+    }
+}
+
+impl Engine {
+    pub async fn check(&self, start: &Start) -> Result<Findings, Refusal> {
+        let (plan, mut found) = (self.trial_plan(start).await?, Findings::default());
+        let (stepper, mut rejects) = (Stepper::new(plan.clone()), Vec::new());
+        let fields = found.or_nothing(source_columns(&plan).await);
+        let rows = Rows::numbered(Batch::default().arranged(&fields), 0);
+        let rows = found.or_nothing(stepper.apply(&plan.steps, rows, &mut rejects).await);
+        for sink in &plan.sinks {
+            let rows = found.or_nothing(stepper.apply(&sink.steps, rows.clone(), &mut rejects).await);
+            let checked = check_sink(&plan, sink, &rows.batch).await;
+            let notes = found.or_nothing(checked.map_err(|error| error.at(format_args!("sink {}", sink.name))));
+            found.notes.extend(notes);
+        }
+        found.problems = found.problems.into_iter().map(|problem| problem.redacted(&plan)).collect();
+        Ok(found)
+    }
+}

@@ -1,0 +1,112 @@
+//! Gathers pages into segments.
+
+use std::time::Instant;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::task::JoinSet;
+use weir_connectors::{Page, Source};
+use weir_core::rows::{Batch, Faults, Rows};
+use weir_core::{Error, Result};
+
+use super::{Cut, Pace};
+use crate::job::compute;
+use crate::run::SourceState;
+use crate::segment::Segment;
+use crate::{Job, Progress};
+
+pub struct Cutter<'a> {
+    job: &'a Job,
+    pace: Pace,
+    /// Of the next segment.
+    pub index: u64,
+    /// The source rows before `pages`.
+    read: u64,
+    pages: Vec<Page>,
+}
+
+impl<'a> Cutter<'a> {
+    /// Goes on from what has been published.
+    pub fn new(job: &'a Job, pace: Pace) -> Self {
+        let run = job.run();
+        Self { job, pace, index: run.segments, read: run.report.read, pages: Vec::new() }
+    }
+
+    /// Reads pages until they make a segment, one changes the columns, or the source ends.
+    pub async fn fill(&mut self, source: &mut dyn Source) -> SourceState {
+        let (began, mut rows, mut bytes) = (Instant::now(), self.read, 0);
+        loop {
+            let page = match source.read().await {
+                Ok(page) => page,
+                Err(error) => return SourceState::Failed(self.job.presentable(error)),
+            };
+            rows += page.batch.len as u64;
+            bytes += page.batch.bytes() + page.batch.len * size_of::<u64>();
+            self.job.progress.send_replace(Progress { rows, share: source.share_read() });
+            // A page without rows is worth keeping only for its columns, and the next one has those too.
+            self.pages.pop_if(|page| page.batch.len == 0);
+            let is_wider = self.pages.last().is_some_and(|last| last.batch.fields != page.batch.fields);
+            self.pages.push(page);
+            if source.is_done() {
+                return SourceState::Done;
+            }
+            if is_wider || self.pace.is_segment(self.index, bytes, began.elapsed()) {
+                return SourceState::Reading;
+            }
+        }
+    }
+
+    pub fn cut(&mut self, source: Option<&dyn Source>, state: SourceState) -> Cut {
+        let mut pages = std::mem::take(&mut self.pages);
+        let first_fields = pages.first().map(|page| page.batch.fields.clone());
+        let wider = pages.pop_if(|page| Some(&page.batch.fields) != first_fields.as_ref());
+        let first_index = self.index;
+        let groups = [pages, Vec::from_iter(wider)].into_iter().filter(|pages| !pages.is_empty());
+        let segments: Vec<_> = groups.map(|pages| self.start_segment(pages)).collect();
+        let source = source.filter(|_| !segments.is_empty());
+        Cut {
+            first_index,
+            segments,
+            read: self.read,
+            checkpoint: source.filter(|source| !source.is_done()).map(Source::checkpoint),
+            warnings: source.filter(|source| source.is_done()).map(Source::warnings).unwrap_or_default(),
+            source: state,
+        }
+    }
+
+    /// Work on the segment starts now. It is stored, and its key given, when that is awaited.
+    fn start_segment(&mut self, pages: Vec<Page>) -> BoxFuture<'static, Result<String>> {
+        let (job, pace, start, chunk_size) = (self.job.clone(), self.pace, self.read, self.job.plan.chunk_size);
+        self.read += pages.iter().map(|page| page.batch.len as u64).sum::<u64>();
+        self.index += 1;
+        let (mut task, worker) = (JoinSet::new(), job.clone());
+        task.spawn(async move {
+            let segment = compute(move || Ok(assemble(pages, start, chunk_size))).await?;
+            match pace {
+                Pace::Rounds { .. } => compute(move || segment.encode()).await,
+                Pace::Overlapped { .. } => worker.transformed(segment).await,
+            }
+        });
+        let store = async move {
+            let bytes = task.join_next().await.expect("a task was spawned").map_err(Error::fail)??;
+            job.store("segment", bytes).await
+        };
+        store.boxed()
+    }
+}
+
+/// Joins pages that have the same columns and follow the source's first `start` rows.
+pub fn assemble(pages: Vec<Page>, start: u64, chunk_size: usize) -> Segment {
+    let (mut segment, mut faults, mut batches) = (Segment { start, ..Segment::default() }, Faults::new(), Vec::new());
+    for page in pages {
+        let (before, len) = (segment.end(), page.batch.len);
+        faults.extend(page.faults.into_iter().map(|(row, fault)| ((before - start) as usize + row, fault)));
+        segment
+            .chunk_ends
+            .extend((0..len).step_by(chunk_size).map(|first| before + len.min(first + chunk_size) as u64));
+        batches.push(page.batch);
+    }
+    segment.rows =
+        Rows::numbered(Batch::concat(&batches), start).sift(None, faults, "the source", &mut segment.rejects);
+    segment
+}
