@@ -12,7 +12,7 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{check, eval, preview, run, runs, stored};
+use commands::{check, eval, functions, preview, run, runs, stored};
 use start::Place;
 use weir_engine::Vault;
 
@@ -40,6 +40,8 @@ enum Command {
     Preview(preview::Args),
     /// Print the value of an expression
     Eval(eval::Args),
+    /// List the functions of expressions, or explain one
+    Functions(functions::Args),
     /// List runs, newest first
     Runs(runs::Args),
     /// Keep databases' URLs under names, for `connection: NAME`
@@ -63,7 +65,8 @@ async fn main() -> ExitCode {
         Command::Run(args) => run::run(args, &place).await,
         Command::Check(args) => check::check(&args, &place).await,
         Command::Preview(args) => preview::preview(args, &place).await,
-        Command::Eval(args) => eval::eval(&args),
+        Command::Eval(args) => eval::eval(&args, &place).await,
+        Command::Functions(args) => functions::functions(&args),
         Command::Runs(args) => runs::runs(&args, &place).await,
         Command::Connection(action) => stored::vault(Vault::Connections, action, &place).await,
         Command::Secret(action) => stored::vault(Vault::Secrets, action, &place).await,

@@ -1,14 +1,14 @@
 //! The examples that each function is declared with, and the cases in `tests/cases/expressions.txt`.
 
-use weir_core::expr::functions::GROUPS;
-use weir_core::expr::{Checker, Constant, Context, Schema, parse};
+use weir_core::expr::{Checker, Constant, Context, Schema, Surroundings, functions, parse};
 use weir_core::value::Zone;
 
 use crate::harness::{Project, in_repository};
 
 /// The value, or `mistake` or `error` with the message.
 fn evaluate(expression: &str, zone: &Zone) -> Result<Constant, (&'static str, String)> {
-    let context = Context { zone: zone.clone(), ..Context::default() };
+    let surroundings = Surroundings { started_at: "2024-03-09T23:30:00Z".parse().unwrap(), ..Surroundings::default() };
+    let context = Context { zone: zone.clone(), surroundings: Some(surroundings), ..Context::default() };
     let mut checker = Checker::with_rows(&context);
     let parsed = parse(expression.into()).map_err(|mistake| ("mistake", mistake.message))?;
     let program = checker.value(&parsed, &Schema::default(), &[]);
@@ -18,7 +18,7 @@ fn evaluate(expression: &str, zone: &Zone) -> Result<Constant, (&'static str, St
 
 #[test]
 fn every_function_does_what_its_examples_say() {
-    for function in GROUPS.into_iter().flat_map(|(_, lists)| lists.iter().copied().flatten()) {
+    for function in functions::all() {
         assert!(!function.examples.is_empty(), "`{}` has no example", function.name);
         for (expression, expected) in function.examples {
             let mut found = String::new();

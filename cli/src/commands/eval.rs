@@ -1,12 +1,16 @@
+use std::collections::BTreeSet;
+
 use weir_core::Error;
-use weir_core::expr::{self, Checker, Context, Namespace, Schema, Surroundings};
+use weir_core::expr::{self, Checker, Context, Expr, Namespace, Schema, Surroundings};
 use weir_core::json::{self, Scanner};
 use weir_core::mistake::Document;
 use weir_core::records::{Cells, Decoder, JsonReader, Syntax};
 use weir_core::rows::{Batch, Faults};
 use weir_core::value::{Value, Zone};
+use weir_engine::Shelf;
 
 use crate::exit::Exit;
+use crate::start::Place;
 use crate::terminal::print;
 
 #[derive(clap::Args)]
@@ -25,13 +29,11 @@ pub struct Args {
     json: bool,
 }
 
-pub fn eval(args: &Args) -> Result<(), Exit> {
+pub async fn eval(args: &Args, place: &Place) -> Result<(), Exit> {
     let (zone, document) = (&args.timezone, Document::new("expression", &args.expression));
     let row = read_row(&args.row, zone).map_err(|error| Exit::Wrong(format!("--row: {error}")))?;
     let expr = expr::parse(args.expression.as_str().into()).map_err(|mistake| document.mistakes(vec![mistake]))?;
-    let names = expr.globals().into_iter().filter(|(namespace, _)| *namespace == Namespace::Env);
-    let env = names.filter_map(|(_, name)| Some((name.clone(), std::env::var(name).ok()?))).collect();
-    let surroundings = Surroundings { env, started_at: jiff::Timestamp::now(), ..Surroundings::default() };
+    let surroundings = surroundings(&expr, place).await?;
     let context = Context { zone: zone.clone(), surroundings: Some(surroundings), ..Context::default() };
 
     let mut checker = Checker::with_rows(&context);
@@ -49,6 +51,26 @@ pub fn eval(args: &Args) -> Result<(), Exit> {
         return print(format_args!("{{\"type\": \"{}\", \"value\": {value}}}\n", program.ty.name()));
     }
     print(format_args!("{}\n", text.as_deref().unwrap_or("NULL")))
+}
+
+/// Only an expression that reads a variable opens the store.
+async fn surroundings(expr: &Expr, place: &Place) -> Result<Surroundings, Exit> {
+    let mut given = Surroundings { started_at: jiff::Timestamp::now(), ..Surroundings::default() };
+    for (namespace, name) in BTreeSet::from_iter(expr.globals()) {
+        match namespace {
+            Namespace::Env => given.env.extend(std::env::var(&name).ok().map(|value| (name, value))),
+            Namespace::Vars => {
+                let store = place.home()?.engine.store;
+                let value = Shelf::variables(&*store, &place.space).get(&name).await?;
+                given.vars.extend(value.map(|value| (name, value)));
+            }
+            Namespace::Secrets => {
+                return Err(Exit::Wrong(format!("`weir eval` prints its value, so it may not read `secrets.{name}`")));
+            }
+            Namespace::Params | Namespace::Run => {}
+        }
+    }
+    Ok(given)
 }
 
 fn read_row(row: &str, zone: &Zone) -> Result<Batch, Error> {

@@ -62,3 +62,9 @@ pub const VALUE_BYTES: usize = 64 * 1024;
 pub const PARAMS_BYTES: usize = 128 * 1024;
 pub const MESSAGE_CHARS: usize = 8000;
 pub const REMARKS: usize = 50;
+
+/// A regular expression or a format, as written. Parsing one takes memory before its compiled size is known.
+pub const PATTERN_BYTES: usize = 32 * 1024;
+
+/// A regular expression, compiled. Matching takes time in proportion to this size and to the text.
+pub const REGEX_BYTES: usize = 10 * MB;

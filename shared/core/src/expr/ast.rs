@@ -1,4 +1,4 @@
-use super::Constant;
+use super::{Constant, is_bare_name};
 use crate::mistake::Span;
 use crate::value::Type;
 
@@ -66,6 +66,15 @@ impl Expr {
             Kind::Call { args, .. } => args.iter().flat_map(Self::globals).collect(),
             Kind::Cast(value, _) => value.globals(),
             _ => Vec::new(),
+        }
+    }
+
+    /// How advice refers to it: by its name if it has one.
+    pub(super) fn short(&self) -> String {
+        match &self.kind {
+            Kind::Column(name) if is_bare_name(name) => name.clone(),
+            Kind::Position(number) => format!("${number}"),
+            _ => "x".into(),
         }
     }
 

@@ -3,6 +3,7 @@
 use super::ast::{Expr, Kind};
 use super::eval::{Operation, Program};
 use super::functions::{self, Param};
+use super::mismatch::comparing;
 use super::overload::{self, Argument};
 use super::{Constant, Context, is_bare_name};
 use crate::mistake::{Mistake, Span};
@@ -60,10 +61,8 @@ impl<'a> Checker<'a> {
         let found = argument.program.ty;
         overload::convert(&argument, Param::Test, Type::Bool, &self.context.zone).map_or_else(
             || {
-                let help = "compare it with something, as in `x != NULL` or `x > 0`".to_owned();
-                self.mistake(
-                    Mistake::new(&expr.span, format!("a condition must be Bool, but this is {found}")).help(help),
-                )
+                let message = format!("a condition must be Bool, but this is {found}");
+                self.mistake(Mistake::new(&expr.span, message).help(comparing(expr)))
             },
             |conversion| conversion.apply(argument.program.clone()),
         )
@@ -99,14 +98,12 @@ impl<'a> Checker<'a> {
                 arguments.push(Argument::new(arg, self.check(arg, scope)));
             }
         }
-        let function = functions::named(name).ok_or_else(|| {
-            Mistake::new(name_span, format!("there is no function `{name}`")).help(suggestion(name, functions::names()))
-        })?;
+        let function = functions::named(name).map_err(|(message, help)| Mistake::new(name_span, message).help(help))?;
         if !is_counted {
             return Ok(Constant::null(Type::Null).into());
         }
         let is_tentative = !self.has_rows || !self.mistakes.is_empty();
-        overload::resolve(function, arguments, name_span, is_tentative, &self.context.zone)
+        overload::resolve(function, arguments, name_span, is_tentative, self.context)
     }
 }
 

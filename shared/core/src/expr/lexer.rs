@@ -1,6 +1,6 @@
 use super::Constant;
 use crate::mistake::{Mistake, Span};
-use crate::value::{Decimal, Type, Value};
+use crate::value::{Decimal, Type, Value, parse_float};
 
 /// Text to parse, and where each of its bytes stands in the document.
 #[derive(Clone, Copy)]
@@ -138,15 +138,16 @@ impl<'a> Lexer<'a> {
         self.at += if is_float { 2 } else { 0 };
         self.take_while(continues_name);
         let text = &self.source.text[start..self.at];
-        let Ok(float) = text.parse::<f64>() else {
+        if text.parse::<f64>().is_err() {
             return Err(format!("`{text}` is not a number; a name that starts with a digit goes in backticks"));
-        };
+        }
         let number = match text.parse() {
             Ok(int) => Some(Constant::new(Type::Int, Value::Int(int))),
-            _ if is_float => float.is_finite().then(|| Constant::new(Type::Float, Value::Float(float))),
+            _ if is_float => parse_float(text).map(|float| Constant::new(Type::Float, Value::Float(float))),
             _ => Decimal::parse(text).map(|decimal| Constant::new(Type::NUMERIC, Value::Numeric(decimal))),
         };
-        number.ok_or_else(|| "this number is too long: a Numeric has 38 digits, and a Float ends at 1e308".into())
+        number
+            .ok_or_else(|| "this number is too long: a Numeric has 38 digits, and a Float spans 1e-323 to 1e308".into())
     }
 
     fn quoted(&mut self, quote: char) -> Result<String, String> {

@@ -2,13 +2,18 @@
 //! a [`Program`], and evaluated a column at a time.
 
 mod ast;
+mod call;
 mod check;
 mod context;
 mod eval;
 pub mod functions;
 mod lexer;
+mod mismatch;
+mod operand;
 mod overload;
 mod parser;
+#[cfg(test)]
+mod properties;
 mod template;
 
 pub use ast::{Expr, Namespace};

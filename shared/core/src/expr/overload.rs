@@ -1,15 +1,15 @@
 //! Chooses among a function's signatures: the one that its arguments reach with the least conversion.
 
-use super::Constant;
 use super::ast::{Expr, Kind};
 use super::eval::{Operation, Program};
 use super::functions::{self, Function, Param, Signature};
+use super::mismatch::mismatch;
+use super::{Constant, Context, Namespace};
 use crate::mistake::{Mistake, Span};
 use crate::value::{Type, Value, Zone, cast};
-use crate::wording::counted;
 
 pub(super) struct Argument<'a> {
-    expr: &'a Expr,
+    pub expr: &'a Expr,
     pub program: Program,
 }
 
@@ -18,10 +18,18 @@ impl<'a> Argument<'a> {
         Self { expr, program }
     }
 
-    fn text_literal(&self) -> Option<Value<'a>> {
+    pub fn text_literal(&self) -> Option<Value<'a>> {
         match &self.expr.kind {
             Kind::Literal(constant) if constant.ty == Type::Text => Some(constant.value()),
             _ => None,
+        }
+    }
+
+    /// Its value if it is a literal or a parameter, else NULL. A secret is left out, since a mistake may quote it.
+    fn written(&self) -> Value<'_> {
+        match (&self.expr.kind, &self.program.operation) {
+            (Kind::Literal(_) | Kind::Global(Namespace::Params, _), Operation::Constant(column)) => column.get(0),
+            _ => Value::Null,
         }
     }
 
@@ -35,6 +43,8 @@ pub(super) enum Conversion {
     None,
     Widen(Type),
     Literal(Constant),
+    /// A date read as a Timestamp, or a date and time as a Date: the other would suit it better.
+    Strained(Constant),
     FromJson(Type),
     IsNotNull,
 }
@@ -46,6 +56,7 @@ impl Conversion {
             Self::Widen(Type::Float) => 3,
             Self::Widen(_) => 2,
             Self::Literal(_) => 5,
+            Self::Strained(_) => 6,
             // Json with nothing typed beside it is taken for the kind of number that loses nothing.
             Self::FromJson(Type::NUMERIC) => 6,
             Self::FromJson(_) => 7,
@@ -56,7 +67,7 @@ impl Conversion {
         match self {
             Self::None => program,
             Self::Widen(ty) | Self::FromJson(ty) => Program { ty, operation: Operation::Cast(program.into()) },
-            Self::Literal(constant) => constant.into(),
+            Self::Literal(constant) | Self::Strained(constant) => constant.into(),
             Self::IsNotNull => {
                 Program { ty: Type::Bool, operation: Operation::Call(functions::is_not_null, vec![program]) }
             }
@@ -69,6 +80,7 @@ pub(super) fn convert(argument: &Argument<'_>, param: Param, shared: Type, zone:
     let from = argument.program.ty;
     let to = match param {
         Param::Any => return Some(Conversion::None),
+        Param::CastsTo(to) => return from.casts_to(to).then_some(Conversion::None),
         Param::Test if from != Type::Bool && matches!(argument.expr.kind, Kind::Position(_)) => {
             return Some(Conversion::IsNotNull);
         }
@@ -80,7 +92,12 @@ pub(super) fn convert(argument: &Argument<'_>, param: Param, shared: Type, zone:
         _ if from == Type::Null || from.is_a(to) => Some(Conversion::None),
         _ if from.widens_to(to) => Some(Conversion::Widen(to)),
         _ if from == Type::Json => Some(Conversion::FromJson(to)),
-        Some(text) => Some(Conversion::Literal(Constant::new(to, cast(text, to, zone, &mut String::new()).ok()?))),
+        Some(text) => {
+            let constant = Constant::new(to, cast(text, to, zone, &mut String::new()).ok()?);
+            let has_time = text.bytes().iter().any(|byte| b":T".contains(byte));
+            let is_strained = to == if has_time { Type::Date } else { Type::Timestamp };
+            Some(if is_strained { Conversion::Strained(constant) } else { Conversion::Literal(constant) })
+        }
         None => None,
     }
 }
@@ -104,11 +121,11 @@ fn shared_type(arguments: &[Argument<'_>], params: &[Param]) -> Type {
 }
 
 /// A signature laid over the arguments of one call.
-struct Candidate<'a> {
+pub(super) struct Candidate<'a> {
     signature: &'a Signature,
-    params: Vec<Param>,
+    pub params: Vec<Param>,
     shared: Type,
-    conversions: Vec<Option<Conversion>>,
+    pub conversions: Vec<Option<Conversion>>,
 }
 
 impl Candidate<'_> {
@@ -116,9 +133,9 @@ impl Candidate<'_> {
         self.conversions.iter().map(|conversion| conversion.as_ref().map(Conversion::cost)).sum()
     }
 
-    fn type_of(&self, param: Param) -> Type {
+    pub fn type_of(&self, param: Param) -> Type {
         match param {
-            Param::Is(ty) => ty,
+            Param::Is(ty) | Param::CastsTo(ty) => ty,
             Param::Test => Type::Bool,
             _ => self.shared,
         }
@@ -135,8 +152,9 @@ pub(super) fn resolve(
     arguments: Vec<Argument<'_>>,
     at: &Span,
     is_tentative: bool,
-    zone: &Zone,
+    context: &Context,
 ) -> Result<Program, Mistake> {
+    let zone = &context.zone;
     let lay_over = |signature| {
         let params = Signature::params(signature, arguments.len())?;
         let shared = shared_type(&arguments, &params);
@@ -147,7 +165,11 @@ pub(super) fn resolve(
     let (mut fitting, unfitting): (Vec<_>, Vec<_>) =
         function.signatures.iter().filter_map(lay_over).partition(|candidate| candidate.cost().is_some());
     fitting.sort_by_key(Candidate::cost);
-    let Some(best) = fitting.first() else { return Err(mismatch(function, &arguments, &unfitting, at, zone)) };
+    if fitting.is_empty() {
+        return Err(mismatch(function, &arguments, &unfitting, at, zone));
+    }
+    let chosen = first_sound(&fitting, &arguments)?;
+    let best = &fitting[chosen];
 
     let is_unknown_for =
         |wanted: fn(&Param) -> bool| arguments.iter().zip(&best.params).any(|(a, p)| a.is_unknown() && wanted(p));
@@ -159,46 +181,25 @@ pub(super) fn resolve(
     }
     // A column without values spreads its NULL, so the result is all NULL too, and keeps its type open.
     let ty = if is_ambiguous { Type::Null } else { best.returns() };
-    let Candidate { signature, conversions, .. } = fitting.swap_remove(0);
+    let Candidate { signature, conversions, .. } = fitting.swap_remove(chosen);
     let args = conversions.into_iter().flatten().zip(arguments).map(|(conversion, arg)| conversion.apply(arg.program));
-    Ok(Program { ty, operation: Operation::Call(signature.kernel, args.collect()) })
+    let start = signature.reads_clock.then(|| context.started_at().into());
+    Ok(Program { ty, operation: Operation::Call(signature.kernel, args.chain(start).collect()) })
 }
 
-fn mismatch(
-    function: &Function,
-    arguments: &[Argument<'_>],
-    tried: &[Candidate<'_>],
-    at: &Span,
-    zone: &Zone,
-) -> Mistake {
-    let name = function.name;
-    let refused = |candidate: &Candidate<'_>| candidate.conversions.iter().filter(|it| it.is_none()).count();
-    let Some(nearest) = tried.iter().min_by_key(|candidate| refused(candidate)) else {
-        let message = format!("`{name}` does not take {}", counted(arguments.len() as u64, "argument"));
-        return Mistake::new(at, message).help(format!("it is written {}", function.usage()));
-    };
-    let index = nearest.conversions.iter().position(Option::is_none).unwrap_or(0);
-    let (argument, param) = (&arguments[index], nearest.params[index]);
-    let (found, wanted, span) = (argument.program.ty, nearest.type_of(param), &argument.expr.span);
-    if let Some(text) = argument.text_literal().filter(|_| name != "+") {
-        return Mistake::new(span, cast(text, wanted, zone, &mut String::new()).err().unwrap_or_default());
+/// The first of the cheapest candidates that accepts the literals. While the type of `x` is unknown, the second
+/// argument of `toText(x, …)` may be a format or an encoding.
+fn first_sound(fitting: &[Candidate<'_>], arguments: &[Argument<'_>]) -> Result<usize, Mistake> {
+    let written: Vec<_> = arguments.iter().map(Argument::written).collect();
+    let vet = |candidate: &Candidate<'_>| (candidate.signature.vet)(&written);
+    let Err((index, fault)) = vet(&fitting[0]) else { return Ok(0) };
+    let other = fitting.iter().position(|other| other.cost() == fitting[0].cost() && vet(other).is_ok());
+    other.ok_or_else(|| Mistake::new(&arguments[index].expr.span, fault))
+}
+
+impl Context {
+    fn started_at(&self) -> Constant {
+        let at = self.surroundings.as_ref().map(|given| given.started_at.as_microsecond());
+        Constant::new(Type::Timestamp, at.map_or(Value::Null, Value::Timestamp))
     }
-    let types: Vec<_> = arguments.iter().map(|argument| argument.program.ty.name()).collect();
-    let message = match param {
-        _ if name == "[]" && index == 0 => format!("only Json has parts, but this is {found}"),
-        Param::Test => format!("a condition must be Bool, but this is {found}"),
-        Param::Compared => format!("cannot compare {wanted} with {found}"),
-        Param::Same => {
-            format!("the values of `{name}` must be of one type, but this is {found} and another is {wanted}")
-        }
-        _ if tried.len() > 2 => format!("`{name}` does not take {}", types.join(" and ")),
-        _ => format!("`{name}` expects {wanted} here, but this is {found}"),
-    };
-    let help = match (found, wanted) {
-        (_, Type::Bool) => "compare it with something, as in `x != NULL` or `x > 0`".to_owned(),
-        (_, Type::Text) if param == Param::Compared => format!("cast the text, as in `x:{}`", found.name()),
-        _ if found.casts_to(wanted) => format!("cast it, as in `x:{}`", wanted.name()),
-        _ => format!("it is written {}", function.usage()),
-    };
-    Mistake::new(span, message).help(help)
 }

@@ -54,10 +54,16 @@ impl Path {
 }
 
 impl Part {
-    /// The member `name` of valid JSON.
+    /// The member `name` of valid JSON. Of two with that name it is the last, as in a source's records.
     pub fn member<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-        let mut scanner = Scanner::new(text);
-        (scanner.peek().ok()? == b'{' && scanner.seek(name).ok()?).then(|| scanner.value().ok())?
+        let (mut scanner, mut found) = (Scanner::new(text), None);
+        if scanner.peek().ok()? == b'{' {
+            let note = |scanner: &mut Scanner<'a>, is_it: bool| {
+                scanner.value().map(|value| found = is_it.then_some(value).or(found))
+            };
+            scanner.object(|key| key == name, note).ok()?;
+        }
+        found
     }
 
     /// The element at `index` of valid JSON.

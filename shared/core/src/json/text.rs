@@ -29,6 +29,16 @@ pub fn write_string(mut text: &str, out: &mut String) {
     out.push('"');
 }
 
+/// Appends an array of strings.
+pub fn write_strings<'a>(texts: impl Iterator<Item = &'a str>, out: &mut String) {
+    out.push('[');
+    for (index, text) in texts.enumerate() {
+        out.push_str(if index > 0 { "," } else { "" });
+        write_string(text, out);
+    }
+    out.push(']');
+}
+
 /// The text of a valid JSON string. `scratch` is used only if the string has escapes.
 #[inline]
 pub fn string_in<'a>(json: &'a str, scratch: &'a mut String) -> &'a str {

@@ -33,6 +33,11 @@ pub fn civil(days: i32) -> Date {
     EPOCH.saturating_add(SignedDuration::from_hours(i64::from(days) * 24))
 }
 
+/// From 1 for Monday to 7 for Sunday.
+pub fn weekday(days: i32) -> i64 {
+    i64::from(days + 3).rem_euclid(7) + 1
+}
+
 /// The date and the time of day of a wall-clock moment.
 pub fn split(micros: i64) -> (i32, i64) {
     (micros.div_euclid(DAY) as i32, micros.rem_euclid(DAY))
@@ -59,4 +64,14 @@ pub(super) fn write_fraction(micros: i64, out: &mut String) {
     if micros != 0 {
         out.push_str(format!(".{micros:06}").trim_end_matches('0'));
     }
+}
+
+/// `Z`, `+08:00`, or with seconds for the local mean time that zones kept before about 1900.
+pub(super) fn write_offset(offset: i64, colon: &str, out: &mut String) {
+    let (sign, seconds) = (if offset < 0 { '-' } else { '+' }, offset.abs() / SECOND);
+    let _ = match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, 0, 0) => write!(out, "Z"),
+        (hours, minutes, 0) => write!(out, "{sign}{hours:02}{colon}{minutes:02}"),
+        (hours, minutes, seconds) => write!(out, "{sign}{hours:02}{colon}{minutes:02}{colon}{seconds:02}"),
+    };
 }

@@ -1,7 +1,10 @@
 //! The one place where a value changes its type: for `x:Type`, for `fields`, and for a table's columns.
 
+use std::fmt::Write;
+
 use super::calendar::{self, DAY};
 use super::moment::{self, Moment};
+use super::numeral::Numeral;
 use super::{Decimal, Fault, Interval, Type, Value, Zone};
 use crate::{json, limits};
 
@@ -36,11 +39,10 @@ fn convert<'a>(value: Value<'a>, to: Type, zone: &Zone, scratch: &'a mut String)
         (Value::Int(value), Type::Numeric(_)) => return from_decimal(value.into(), to),
         (Value::Numeric(value), _) => return from_decimal(value, to),
         (Value::Float(value), Type::Int) => Value::Int((value.round() as i128).try_into().ok()?),
-        // Too small for 38 decimals, so any scale rounds it to zero.
-        (Value::Float(value), Type::Numeric(Some(digits))) if value.abs() < 0.4 / 10_f64.powi(digits.scale.into()) => {
-            return from_decimal(0.into(), to);
+        (Value::Float(value), Type::Numeric(_)) => {
+            let _ = write!(scratch, "{value:e}");
+            return from_text(scratch, to, zone);
         }
-        (Value::Float(value), Type::Numeric(_)) => return from_decimal(Decimal::from_float(value)?, to),
         (Value::Date(days), Type::Timestamp) => Value::Timestamp(zone.instant(i64::from(days) * DAY)?),
         (Value::Timestamp(instant), Type::Date) => Value::Date(calendar::split(zone.wall_clock(instant)).0),
         (Value::Timestamp(instant), Type::Time) => Value::Time(calendar::split(zone.wall_clock(instant)).1),
@@ -80,7 +82,8 @@ fn from_text<'a>(text: &'a str, to: Type, zone: &Zone) -> Option<Value<'a>> {
         _ if text.is_empty() => Some(Value::Null),
         Type::Bool => parse_bool(text).map(Value::Bool),
         Type::Int => parse_int(text).map(Value::Int),
-        Type::Numeric(_) => from_decimal(Decimal::parse(text)?, to),
+        Type::Numeric(None) => Decimal::parse(text).map(Value::Numeric),
+        Type::Numeric(Some(digits)) => from_decimal(Numeral::parse(text)?.rounded(digits.scale)?, to),
         Type::Float => parse_float(text).map(Value::Float),
         Type::Date => Some(Value::Date(Moment::parse(text)?.date)),
         Type::Time => moment::parse_time(text).map(Value::Time),
@@ -115,7 +118,8 @@ fn parse_int(text: &str) -> Option<i64> {
     text.parse().ok().or_else(|| text.strip_suffix(".0").or_else(|| text.strip_suffix(".00"))?.parse().ok())
 }
 
-fn parse_float(text: &str) -> Option<f64> {
+/// A number that is too large or too small for a Float is refused.
+pub(crate) fn parse_float(text: &str) -> Option<f64> {
     let value: f64 = text.parse().ok()?;
     let has_digits = || text.bytes().take_while(|byte| byte | 0x20 != b'e').any(|byte| matches!(byte, b'1'..=b'9'));
     (value.is_finite() && (value != 0.0 || !has_digits())).then_some(value)
@@ -135,8 +139,12 @@ fn refusal(value: Value<'_>, to: Type, zone: &Zone) -> Fault {
              read the value as Text, `replace` the comma, and cast that"
             .into(),
         (Type::Date | Type::Timestamp, _) if moment::has_year_last(text) => {
-            ": the day or the month may come first; only dates that start with the year are read".into()
+            let time = if text.contains(':') { " HH:mm:ss" } else { "" };
+            format!(
+                ": the day or the month may come first; say which with a format, as in `to{to}(x, 'dd/MM/yyyy{time}')`"
+            )
         }
+        (Type::Text, _) => ": its bytes are not UTF-8; `toText(x, 'gbk')` reads another encoding".into(),
         (Type::Json, _) => json::validate(text).err().map(|error| format!(": {error}")).unwrap_or_default(),
         _ => String::new(),
     };

@@ -5,14 +5,15 @@ use std::cmp::Ordering;
 use arrow_buffer::i256;
 
 use super::Digits;
+use super::numeral::Numeral;
 use crate::limits::NUMERIC_DIGITS;
 
 const MAX_SCALE: u32 = NUMERIC_DIGITS as u32;
 
 /// The decimals of a quotient, where 38 digits allow.
-const QUOTIENT_SCALE: i32 = 16;
+pub(super) const QUOTIENT_SCALE: i32 = 16;
 
-const POWERS: [i128; MAX_SCALE as usize + 1] = {
+pub(super) const POWERS: [i128; MAX_SCALE as usize + 1] = {
     let mut powers = [1; MAX_SCALE as usize + 1];
     let mut n = 1;
     while n < powers.len() {
@@ -39,7 +40,7 @@ impl Decimal {
     }
 
     /// Gives up trailing zeros, and nothing else, to fit.
-    fn narrowed(mut units: i256, mut scale: u32) -> Option<Self> {
+    pub(super) fn narrowed(mut units: i256, mut scale: u32) -> Option<Self> {
         let ten = i256::from_i128(10);
         loop {
             let fitted = units.to_i128().and_then(|units| Self::new(units, scale));
@@ -64,30 +65,7 @@ impl Decimal {
 
     /// Reads `-12.50` or `1.25e3`.
     pub fn parse(text: &str) -> Option<Self> {
-        let (number, exponent) = match text.bytes().position(|byte| byte | 0x20 == b'e') {
-            Some(at) => (&text[..at], i64::from(text[at + 1..].parse::<i16>().ok()?)),
-            None => (text, 0),
-        };
-        let digits = number.strip_prefix(['-', '+']).unwrap_or(number);
-        let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-        if whole.is_empty() && fraction.is_empty() {
-            return None;
-        }
-        let significant = fraction.trim_end_matches('0');
-        let mut units: i128 = 0;
-        for byte in whole.bytes().chain(significant.bytes()) {
-            if !byte.is_ascii_digit() || units >= POWERS[MAX_SCALE as usize - 1] {
-                return None;
-            }
-            units = units * 10 + i128::from(byte - b'0');
-        }
-        let mut scale = significant.len() as i64 - exponent;
-        if scale < 0 {
-            (units, scale) = (units.checked_mul(*POWERS.get(-scale as usize)?)?, 0);
-        }
-        let exact = Self::new(if number.starts_with('-') { -units } else { units }, scale.try_into().ok()?)?;
-        let written_scale = (fraction.len() as i64 - exponent).clamp(scale, MAX_SCALE.into());
-        exact.rounded(written_scale as u8).or(Some(exact))
+        Numeral::parse(text)?.exact()
     }
 
     /// The shortest decimal that reads back as `value`.
@@ -143,6 +121,12 @@ impl Decimal {
     pub fn modulo(self, other: Self) -> Option<Self> {
         let (a, b, scale) = self.aligned(other);
         Self::narrowed(a % b, scale)
+    }
+
+    /// The quotient without its fraction. `other` is not zero.
+    pub fn whole_quotient(self, other: Self) -> Option<Self> {
+        let (a, b, _) = self.aligned(other);
+        Self::narrowed(a / b, 0)
     }
 
     /// The quotient, to at least 16 decimals and 16 digits where 38 allow. `other` is not zero.

@@ -2,9 +2,14 @@
 
 pub mod calendar;
 mod cast;
+mod cursor;
 mod decimal;
+mod format;
 mod interval;
 mod moment;
+mod numeral;
+mod power;
+mod rounding;
 mod types;
 mod zone;
 
@@ -13,8 +18,11 @@ use std::fmt::Write;
 
 use base64::Engine;
 pub use cast::cast;
+pub(crate) use cast::parse_float;
 pub use decimal::Decimal;
+pub use format::Format;
 pub use interval::Interval;
+pub use rounding::Rounding;
 pub use types::{Digits, Type};
 pub use zone::Zone;
 
@@ -44,13 +52,23 @@ pub enum Value<'a> {
     /// Microseconds since 1970-01-01T00:00:00Z.
     Timestamp(i64),
     Interval(Interval),
-    /// Valid JSON. In a column it is compact, and never `null`.
+    /// Valid JSON. In a column it is compact, and `null` only where a database keeps that apart from NULL.
     Json(&'a str),
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
+    }
+
+    /// The bytes of Text, a Blob or Json. Other values have a fixed size, and give none.
+    #[inline]
+    pub fn bytes(self) -> &'a [u8] {
+        match self {
+            Self::Text(text) | Self::Json(text) => text.as_bytes(),
+            Self::Blob(bytes) => bytes,
+            _ => &[],
+        }
     }
 
     /// Orders two values of one type. `None` if either is NULL.
@@ -81,7 +99,9 @@ impl Value<'_> {
             Self::Numeric(value) => value.write(out),
             Self::Float(value) => write_float(value, out),
             Self::Text(text) => out.push_str(text),
-            Self::Blob(bytes) => out.push_str(str::from_utf8(bytes).map_err(|_| "the Blob is not UTF-8 text")?),
+            Self::Blob(bytes) => out.push_str(str::from_utf8(bytes).map_err(|_| {
+                format!("the Blob {} is not UTF-8 text; `toText(x, 'gbk')` reads another encoding", self.quoted(zone))
+            })?),
             Self::Date(days) => calendar::write_date(days, out),
             Self::Time(micros) => calendar::write_time(micros, out),
             Self::Timestamp(instant) => zone.write(instant, out),

@@ -1,5 +1,3 @@
-use std::fmt::Write;
-
 use jiff::tz::{AmbiguousOffset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
@@ -68,11 +66,6 @@ impl Zone {
         calendar::write_date(days, out);
         out.push('T');
         calendar::write_time(time, out);
-        let (sign, offset) = (if wall_clock < instant { '-' } else { '+' }, (wall_clock - instant).abs() / SECOND);
-        let _ = match (offset, offset % 60) {
-            (0, _) => write!(out, "Z"),
-            (_, 0) => write!(out, "{sign}{:02}:{:02}", offset / 3600, offset / 60 % 60),
-            (_, seconds) => write!(out, "{sign}{:02}:{:02}:{seconds:02}", offset / 3600, offset / 60 % 60),
-        };
+        calendar::write_offset(wall_clock - instant, ":", out);
     }
 }

@@ -1,10 +1,8 @@
+use super::outcome::{Outcome, divided, float, in_range, int, numeric, product};
 use super::{DATE, FLOAT, Function, INT, INTERVAL, NUMERIC, TEXT, TIME, TIMESTAMP, takes};
-use crate::expr::eval::{Row, check_size};
+use crate::expr::operand::Row;
 use crate::value::calendar::{self, DAY};
-use crate::value::{Decimal, Fault, Interval, Value};
-use crate::wording::excerpt;
-
-type Outcome = Result<Value<'static>, Fault>;
+use crate::value::{Decimal, Interval, Value};
 
 pub const OPERATORS: &[Function] = &[
     Function {
@@ -15,20 +13,16 @@ pub const OPERATORS: &[Function] = &[
             takes(&[INT, INT], INT, |c| c.map(|r| int(r, r.int(0).checked_add(r.int(1))))),
             takes(&[NUMERIC, NUMERIC], NUMERIC, |c| c.map(|r| numeric(r, r.numeric(0).plus(r.numeric(1))))),
             takes(&[FLOAT, FLOAT], FLOAT, |c| c.map(|r| float(r, r.float(0) + r.float(1)))),
-            takes(&[TEXT, TEXT], TEXT, |c| {
-                c.map_text(|r, out| {
-                    check_size(r.text(0).len() + r.text(1).len()).map(|()| out.extend([r.text(0), r.text(1)]))
-                })
-            }),
+            takes(&[TEXT, TEXT], TEXT, |c| c.map_written(|r, out| out.extend([r.text(0), r.text(1)]))),
             takes(&[DATE, INT], DATE, |c| c.map(|r| date(r, r.int(1).checked_add(r.date(0).into())))),
             takes(&[INT, DATE], DATE, |c| c.map(|r| date(r, r.int(0).checked_add(r.date(1).into())))),
             takes(&[TIMESTAMP, INTERVAL], TIMESTAMP, |c| c.map(|r| moved(r, r.timestamp(0), Some(r.interval(1))))),
             takes(&[INTERVAL, TIMESTAMP], TIMESTAMP, |c| c.map(|r| moved(r, r.timestamp(1), Some(r.interval(0))))),
             takes(&[INTERVAL, INTERVAL], INTERVAL, |c| c.map(|r| interval(r, r.interval(0).plus(r.interval(1))))),
             takes(&[TIME, INTERVAL], TIME, |c| c.map(|r| time(r.time(0) + r.interval(1).micros % DAY))),
-            takes(&[DATE, TIME], TIMESTAMP, |c| {
-                c.map(|r| in_range(r, r.zone.instant(i64::from(r.date(0)) * DAY + r.time(1)).map(Value::Timestamp)))
-            }),
+            takes(&[INTERVAL, TIME], TIME, |c| c.map(|r| time(r.time(1) + r.interval(0).micros % DAY))),
+            takes(&[DATE, TIME], TIMESTAMP, |c| c.map(|r| joined(r, r.date(0), r.time(1)))),
+            takes(&[TIME, DATE], TIMESTAMP, |c| c.map(|r| joined(r, r.date(1), r.time(0)))),
         ],
         examples: &[
             ("0.1 + 0.2", "0.3"),
@@ -73,13 +67,13 @@ pub const OPERATORS: &[Function] = &[
         signatures: &[
             takes(&[INT, INT], INT, |c| c.map(|r| int(r, r.int(0).checked_mul(r.int(1))))),
             takes(&[NUMERIC, NUMERIC], NUMERIC, |c| c.map(|r| numeric(r, r.numeric(0).times(r.numeric(1))))),
-            takes(&[FLOAT, FLOAT], FLOAT, |c| c.map(|r| float(r, r.float(0) * r.float(1)))),
-            takes(&[INTERVAL, NUMERIC], INTERVAL, |c| {
-                c.map(|r| interval(r, r.interval(0).scaled(r.numeric(1), 1.into())))
+            takes(&[FLOAT, FLOAT], FLOAT, |c| {
+                c.map(|r| product(r, r.float(0) * r.float(1), r.float(0) == 0.0 || r.float(1) == 0.0))
             }),
-            takes(&[NUMERIC, INTERVAL], INTERVAL, |c| {
-                c.map(|r| interval(r, r.interval(1).scaled(r.numeric(0), 1.into())))
-            }),
+            takes(&[INTERVAL, NUMERIC], INTERVAL, |c| c.map(|r| multiple(r, 0, 1))),
+            takes(&[INTERVAL, FLOAT], INTERVAL, |c| c.map(|r| multiple(r, 0, 1))),
+            takes(&[NUMERIC, INTERVAL], INTERVAL, |c| c.map(|r| multiple(r, 1, 0))),
+            takes(&[FLOAT, INTERVAL], INTERVAL, |c| c.map(|r| multiple(r, 1, 0))),
         ],
         examples: &[("19.99 * 3", "59.97"), ("'1 day':Interval * 1.5", r#""P1DT12H""#)],
     },
@@ -95,11 +89,10 @@ pub const OPERATORS: &[Function] = &[
                 c.map(|r| divided(r.numeric(1).is_zero(), || numeric(r, r.numeric(0).over(r.numeric(1)))))
             }),
             takes(&[FLOAT, FLOAT], FLOAT, |c| {
-                c.map(|r| divided(r.float(1) == 0.0, || float(r, r.float(0) / r.float(1))))
+                c.map(|r| divided(r.float(1) == 0.0, || product(r, r.float(0) / r.float(1), r.float(0) == 0.0)))
             }),
-            takes(&[INTERVAL, NUMERIC], INTERVAL, |c| {
-                c.map(|r| divided(r.numeric(1).is_zero(), || interval(r, r.interval(0).scaled(1.into(), r.numeric(1)))))
-            }),
+            takes(&[INTERVAL, NUMERIC], INTERVAL, |c| c.map(|r| fraction(r))),
+            takes(&[INTERVAL, FLOAT], INTERVAL, |c| c.map(|r| fraction(r))),
         ],
         examples: &[("7 / 2", "3.5"), ("2.0 / 3", "0.6666666666666667"), ("1 / 0", "error"), ("NULL / 0", "null")],
     },
@@ -122,31 +115,6 @@ pub const OPERATORS: &[Function] = &[
     },
 ];
 
-#[inline]
-fn in_range(row: Row<'_>, result: Option<Value<'static>>) -> Outcome {
-    result.ok_or_else(|| {
-        let operands: Vec<_> = row.values().map(|value| value.quoted(row.zone)).collect();
-        format!("overflow: the result for {} is out of range", excerpt(&operands.join(" and "), 200))
-    })
-}
-
-#[inline]
-fn divided(by_zero: bool, quotient: impl FnOnce() -> Outcome) -> Outcome {
-    if by_zero { Err("division by zero".into()) } else { quotient() }
-}
-
-fn int(row: Row<'_>, result: Option<i64>) -> Outcome {
-    in_range(row, result.map(Value::Int))
-}
-
-fn numeric(row: Row<'_>, result: Option<Decimal>) -> Outcome {
-    in_range(row, result.map(Value::Numeric))
-}
-
-fn float(row: Row<'_>, result: f64) -> Outcome {
-    in_range(row, result.is_finite().then_some(Value::Float(result)))
-}
-
 fn date(row: Row<'_>, days: Option<i64>) -> Outcome {
     in_range(row, days.and_then(calendar::checked_date).map(Value::Date))
 }
@@ -157,6 +125,27 @@ fn interval(row: Row<'_>, result: Option<Interval>) -> Outcome {
 
 fn moved(row: Row<'_>, instant: i64, by: Option<Interval>) -> Outcome {
     in_range(row, by.and_then(|by| row.zone.add(instant, by)).map(Value::Timestamp))
+}
+
+fn joined(row: Row<'_>, days: i32, time: i64) -> Outcome {
+    in_range(row, row.zone.instant(i64::from(days) * DAY + time).map(Value::Timestamp))
+}
+
+/// The Numeric or Float that an Interval is multiplied or divided by.
+fn factor(row: Row<'_>, argument: usize) -> Option<Decimal> {
+    match row.value(argument) {
+        Value::Float(value) => Decimal::from_float(value),
+        _ => Some(row.numeric(argument)),
+    }
+}
+
+fn multiple(row: Row<'_>, of: usize, by: usize) -> Outcome {
+    interval(row, factor(row, by).and_then(|by| row.interval(of).scaled(by, 1.into())))
+}
+
+fn fraction(row: Row<'_>) -> Outcome {
+    let by = factor(row, 1);
+    divided(by.is_some_and(Decimal::is_zero), || interval(row, by.and_then(|by| row.interval(0).scaled(1.into(), by))))
 }
 
 fn time(micros: i64) -> Outcome {

@@ -1,8 +1,11 @@
 use std::cmp::Ordering;
 
+use arrow_array::BooleanArray;
+
 use super::Param::{Any, Compared, Same, Test};
 use super::{BOOL, Function, takes, takes_many};
-use crate::expr::eval::{Call, Row};
+use crate::expr::call::Call;
+use crate::expr::operand::Row;
 use crate::rows::{Column, Mask};
 use crate::value::Value;
 
@@ -51,7 +54,7 @@ pub const FUNCTIONS: &[Function] = &[
         name: "isNull",
         aliases: &[],
         about: "Whether it is NULL. Also written `x is null`.",
-        signatures: &[takes(&[Any], BOOL, |c| c.map_nulls(|r, _| Ok(Value::Bool(r.value(0).is_null()))))],
+        signatures: &[takes(&[Any], BOOL, |c| Column::Bool(BooleanArray::new(!&present(c), None)))],
         examples: &[("isNull('')", "false"), ("NULL is null", "true")],
     },
     Function {
@@ -99,7 +102,12 @@ pub const FUNCTIONS: &[Function] = &[
 ];
 
 pub fn is_not_null(call: &mut Call<'_>) -> Column {
-    call.map_nulls(|row, _| Ok(Value::Bool(!row.value(0).is_null())))
+    Column::Bool(BooleanArray::new(present(call), None))
+}
+
+fn present(call: &mut Call<'_>) -> Mask {
+    let active = call.active;
+    call.operand(0, active).present(active.len())
 }
 
 fn multi_if(call: &mut Call<'_>) -> Column {
@@ -132,7 +140,7 @@ fn attempt(call: &mut Call<'_>) -> Column {
 }
 
 fn is_empty(row: Row<'_>) -> bool {
-    matches!(row.value(0), Value::Null | Value::Text("") | Value::Json("\"\"") | Value::Blob([]))
+    matches!(row.value(0), Value::Null | Value::Text("") | Value::Json("\"\"" | "null") | Value::Blob([]))
 }
 
 fn extreme(row: Row<'_>, direction: Ordering) -> Value<'_> {

@@ -4,7 +4,8 @@ use arrow_array::BooleanArray;
 
 use super::Param::Compared;
 use super::{BOOL, Function, Signature, takes, takes_many};
-use crate::expr::eval::{Call, Kernel, Row};
+use crate::expr::call::{Call, Kernel};
+use crate::expr::operand::Row;
 use crate::rows::{Column, Mask};
 use crate::value::Value;
 

@@ -1,7 +1,8 @@
 //! Functions that look for one text in another.
 
 use super::{BOOL, Function, INT, JSON, TEXT, takes};
-use crate::expr::eval::{Row, check_size};
+use crate::expr::call::check_size;
+use crate::expr::operand::Row;
 use crate::json;
 use crate::value::{Fault, Value};
 
@@ -48,7 +49,7 @@ pub const FUNCTIONS: &[Function] = &[
         about: "Whether text has this part, a Json array this element, or a Json object this key.",
         signatures: &[
             takes(&[TEXT, TEXT], BOOL, |c| c.map(|r| Ok(Value::Bool(r.text(0).contains(r.text(1)))))),
-            takes(&[JSON, super::Param::Any], BOOL, |c| c.map_with(json_contains)),
+            takes(&[JSON, super::Param::Any], BOOL, |c| c.map_json(json_contains)),
         ],
         examples: &[("'男性'|contains('男')", "true"), ("'ab,c'|split(',')|contains('a')", "false")],
     },
@@ -103,12 +104,7 @@ fn split_part(row: Row<'_>) -> Result<Value<'_>, Fault> {
 }
 
 fn split<'r>(row: Row<'r>, out: &'r mut String) -> Result<Value<'r>, Fault> {
-    out.push('[');
-    for (index, part) in parts(row).filter(|_| !row.text(0).is_empty()).enumerate() {
-        out.push_str(if index > 0 { "," } else { "" });
-        json::write_string(part, out);
-    }
-    out.push(']');
+    json::write_strings(parts(row).filter(|_| !row.text(0).is_empty()), out);
     Ok(Value::Json(out))
 }
 

@@ -2,7 +2,8 @@
 
 use super::Param::Any;
 use super::{BLOB, Function, INT, JSON, Signature, TEXT, takes, takes_many};
-use crate::expr::eval::{Kernel, Row, check_size};
+use crate::expr::call::{Kernel, check_size};
+use crate::expr::operand::Row;
 use crate::json;
 use crate::value::{Fault, Value};
 
@@ -14,7 +15,7 @@ pub const FUNCTIONS: &[Function] = &[
         signatures: &[
             takes(&[TEXT], INT, |c| c.map(|r| Ok(Value::Int(r.text(0).chars().count() as i64)))),
             takes(&[BLOB], INT, |c| c.map(|r| Ok(Value::Int(r.blob(0).len() as i64)))),
-            takes(&[JSON], INT, |c| c.map(|r| Ok(Value::Int(json_length(r.json(0)) as i64)))),
+            takes(&[JSON], INT, |c| c.map_json(|r, _| Ok(Value::Int(json_length(r.json(0)) as i64)))),
         ],
         examples: &[("'😀汉a'|length", "3"), ("'[1, [2, 3]]':Json|length", "2")],
     },
@@ -23,7 +24,7 @@ pub const FUNCTIONS: &[Function] = &[
         aliases: &[],
         about: "In upper case, a character for a character.",
         signatures: &[takes(&[TEXT], TEXT, |c| {
-            c.map_text(|r, out| recase(r.text(0), out, str::make_ascii_uppercase, upper))
+            c.map_written(|r, out| recase(r.text(0), out, str::make_ascii_uppercase, upper))
         })],
         examples: &[("'Zoë'|toUpper", r#""ZOË""#), ("'straße'|toUpper", r#""STRAßE""#)],
     },
@@ -32,9 +33,16 @@ pub const FUNCTIONS: &[Function] = &[
         aliases: &[],
         about: "In lower case, a character for a character.",
         signatures: &[takes(&[TEXT], TEXT, |c| {
-            c.map_text(|r, out| recase(r.text(0), out, str::make_ascii_lowercase, lower))
+            c.map_written(|r, out| recase(r.text(0), out, str::make_ascii_lowercase, lower))
         })],
         examples: &[("'ÉCOLE'|toLower", r#""école""#)],
+    },
+    Function {
+        name: "toHalfWidth",
+        aliases: &[],
+        about: "With full-width letters, digits, signs and spaces as their ASCII twins.",
+        signatures: &[takes(&[TEXT], TEXT, |c| c.map_written(|r, out| out.extend(r.text(0).chars().map(half_width))))],
+        examples: &[(r"'（Ｎｏ．７）\u3000号。'|toHalfWidth", r#""(No.7) 号。""#)],
     },
     Function {
         name: "trim",
@@ -132,12 +140,7 @@ pub const FUNCTIONS: &[Function] = &[
         name: "reverse",
         aliases: &[],
         about: "The characters in the opposite order.",
-        signatures: &[takes(&[TEXT], TEXT, |c| {
-            c.map_with(|r, out| {
-                out.extend(r.text(0).chars().rev());
-                Ok(Value::Text(out))
-            })
-        })],
+        signatures: &[takes(&[TEXT], TEXT, |c| c.map_written(|r, out| out.extend(r.text(0).chars().rev())))],
         examples: &[("reverse('a汉b')", r#""b汉a""#)],
     },
     Function {
@@ -168,14 +171,13 @@ fn json_length(text: &str) -> usize {
 }
 
 #[inline]
-fn recase(text: &str, out: &mut String, ascii: fn(&mut str), other: fn(char) -> char) -> Result<(), Fault> {
+fn recase(text: &str, out: &mut String, ascii: fn(&mut str), other: fn(char) -> char) {
     if text.is_ascii() {
         out.push_str(text);
         ascii(out);
     } else {
         out.extend(text.chars().map(other));
     }
-    Ok(())
 }
 
 fn upper(c: char) -> char {
@@ -187,13 +189,22 @@ fn lower(c: char) -> char {
     c.to_lowercase().next().unwrap_or(c)
 }
 
+fn half_width(c: char) -> char {
+    match c {
+        '\u{3000}' => ' ',
+        '！'..='～' => char::from((c as u32 - '！' as u32) as u8 + b'!'),
+        _ => c,
+    }
+}
+
 fn trimmed(row: Row<'_>) -> impl Fn(char) -> bool {
     let given = (row.arity() > 1).then(|| row.text(1));
     move |c| given.map_or(c.is_whitespace(), |given| given.contains(c))
 }
 
 fn join<'r>(row: Row<'r>, first: usize, separator: &str, out: &'r mut String) -> Result<Value<'r>, Fault> {
-    for (index, value) in row.values().skip(first).filter(|value| !value.is_null()).enumerate() {
+    let values = row.values().skip(first).filter(|value| !matches!(value, Value::Null | Value::Json("null")));
+    for (index, value) in values.enumerate() {
         out.push_str(if index > 0 { separator } else { "" });
         value.write_text(row.zone, out)?;
         check_size(out.len())?;

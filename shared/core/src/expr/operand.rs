@@ -1,0 +1,87 @@
+use crate::rows::{Column, Mask};
+use crate::value::{Value, Zone};
+
+/// An evaluated argument: a column, or a constant that reads the same in every row.
+pub(super) struct Operand {
+    column: Column,
+    /// Clears a constant's row number, which is cheaper than a branch.
+    row_bits: usize,
+}
+
+impl From<Column> for Operand {
+    fn from(column: Column) -> Self {
+        Self { row_bits: if column.len() == 1 { 0 } else { usize::MAX }, column }
+    }
+}
+
+impl Operand {
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Value<'_> {
+        self.column.get(row & self.row_bits)
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.row_bits == 0
+    }
+
+    fn spread(&self, bits: Mask, len: usize) -> Mask {
+        match self.is_constant() {
+            false => bits,
+            true if bits.value(0) => Mask::new_set(len),
+            true => Mask::new_unset(len),
+        }
+    }
+
+    /// The rows that are not NULL.
+    pub fn present(&self, len: usize) -> Mask {
+        self.spread(self.column.present(), len)
+    }
+
+    /// The rows that are this Bool.
+    pub fn equal_to(&self, wanted: bool, len: usize) -> Mask {
+        let Column::Bool(array) = &self.column else { return Mask::new_unset(len) };
+        let bits = if wanted { array.values().clone() } else { !array.values() };
+        self.spread(&bits & &self.column.present(), len)
+    }
+}
+
+/// The arguments of a call in one row.
+#[derive(Clone, Copy)]
+pub(super) struct Row<'r> {
+    pub operands: &'r [Operand],
+    pub index: usize,
+    pub zone: &'r Zone,
+}
+
+macro_rules! typed_arguments {
+    ($($name:ident: $variant:ident($ty:ty)),*) => {$(
+        #[inline(always)]
+        pub fn $name(self, argument: usize) -> $ty {
+            match self.value(argument) {
+                Value::$variant(value) => value,
+                _ => unreachable!("a kernel disagrees with its signature"),
+            }
+        }
+    )*};
+}
+
+impl<'r> Row<'r> {
+    #[inline(always)]
+    pub fn value(self, argument: usize) -> Value<'r> {
+        self.operands[argument].get(self.index)
+    }
+
+    pub fn values(self) -> impl Iterator<Item = Value<'r>> {
+        self.operands.iter().map(move |operand| operand.get(self.index))
+    }
+
+    pub fn arity(self) -> usize {
+        self.operands.len()
+    }
+
+    typed_arguments!(
+        bool: Bool(bool), int: Int(i64), numeric: Numeric(crate::value::Decimal), float: Float(f64),
+        text: Text(&'r str), blob: Blob(&'r [u8]), date: Date(i32), time: Time(i64), timestamp: Timestamp(i64),
+        interval: Interval(crate::value::Interval), json: Json(&'r str)
+    );
+}
