@@ -21,7 +21,10 @@ find_postgres() {
 
 install_debian_packages() {
   local missing=() as_root=()
+  PATH=$PATH:/usr/sbin
   find_postgres || missing+=(postgresql)
+  has pgbouncer || missing+=(pgbouncer)
+  has mariadbd || missing+=(mariadb-server)
   has cc && has strip || missing+=(build-essential)
   has openssl || missing+=(openssl)
   has npm || missing+=(nodejs npm)

@@ -62,7 +62,10 @@ fn with_examples() -> Project {
 
 #[test]
 fn every_example_has_a_test() {
-    assert_eq!(with_examples().shell("echo *.yaml").stdout, "api-to-postgres.yaml clean-csv.yaml\n");
+    assert_eq!(
+        with_examples().shell("echo *.yaml").stdout,
+        "api-to-postgres.yaml clean-csv.yaml clean-patients.yaml\n"
+    );
 }
 
 #[test]
@@ -86,6 +89,23 @@ fn the_api_example_loads_postgres() {
     project.env("WEIR_CONNECTION_WAREHOUSE", &database.url).shell("weir run api-to-postgres.yaml --json").succeeded();
 
     assert_eq!(database.sql("SELECT * FROM dw.orders"), ["2|ada@example.com|GB|1200.50|2024-03-09 08:05:00+00|gold"]);
+}
+
+#[test]
+fn the_patient_example_goes_from_mysql_to_postgres() {
+    let (his, warehouse) = (Database::mysql(), Database::postgres());
+    his.sql(
+        "ALTER DATABASE CHARACTER SET utf8mb4; CREATE TABLE occupations AS SELECT 'C1' AS code, '医生' AS name; \
+         CREATE TABLE patients (id int, name text, sex text, born text, phone text, occupation text, changed_at datetime); \
+         INSERT INTO patients VALUES (1, ' 王芳', '女性', '03/04/1980', 'tel 13800000000', 'c1 ', '2025-02-01'), \
+         (2, '李明', '男', '31/02/1980', NULL, NULL, '2025-02-01'), (3, '张伟', '男', NULL, NULL, NULL, '2024-02-01')",
+    );
+    let project = with_examples().env("WEIR_CONNECTION_HIS", &his.url).env("WEIR_CONNECTION_WAREHOUSE", &warehouse.url);
+
+    let report = project.shell("weir run clean-patients.yaml -p since=2025-01-01 --json").succeeded();
+
+    assert_eq!(warehouse.sql("SELECT * FROM dw.patients"), ["1|王芳|F|1980-04-03|13800000000|医生"]);
+    assert_has(&report["warnings"].to_string(), &["row 2", "`born`", "31/02/1980"]);
 }
 
 #[test]

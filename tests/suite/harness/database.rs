@@ -5,23 +5,76 @@ use std::time::{Duration, Instant};
 
 use rusqlite::types::ValueRef;
 use tempfile::TempDir;
+use weir_core::sql::Flavor;
+
+use super::Project;
 
 pub struct Database {
     pub url: String,
+    pub flavor: Flavor,
     /// Where a SQLite file is.
-    folder: Option<TempDir>,
+    _folder: Option<TempDir>,
 }
+
+/// Makes a test of each function for each database. `$database` is a constructor of [`Database`].
+macro_rules! on_databases {
+    ([$($database:ident),*]: $tests:tt) => {
+        $(crate::harness::on_databases!($database $tests);)*
+    };
+    ($database:ident [$($test:ident),* $(,)?]) => {
+        mod $database {
+            $(#[test] fn $test() { super::$test(&crate::harness::Database::$database()) })*
+        }
+    };
+    ($($test:ident),* $(,)?) => {
+        crate::harness::on_databases!([postgres, pgbouncer, mysql, sqlite]: [$($test),*]);
+    };
+}
+pub(crate) use on_databases;
 
 impl Database {
     pub fn postgres() -> Self {
-        let (server, name) = (super::server("WEIR_TEST_POSTGRES"), format!("test_{:x}", fastrand::u64(..)));
-        psql(&format!("{server}/postgres"), &format!("CREATE DATABASE {name}")).unwrap();
-        Self { url: format!("{server}/{name}"), folder: None }
+        Self::on_server("WEIR_TEST_POSTGRES", Flavor::Postgres, "postgres")
+    }
+
+    /// PostgreSQL, through a pooler in transaction mode.
+    pub fn pgbouncer() -> Self {
+        Self::on_server("WEIR_TEST_PGBOUNCER", Flavor::Postgres, "postgres")
+    }
+
+    pub fn mysql() -> Self {
+        Self::on_server("WEIR_TEST_MYSQL", Flavor::MySql, "mysql")
     }
 
     pub fn sqlite() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { url: format!("sqlite:{}/test.db", folder.path().display()), folder: Some(folder) }
+        Self {
+            url: format!("sqlite:{}/test.db", folder.path().display()),
+            flavor: Flavor::Sqlite,
+            _folder: Some(folder),
+        }
+    }
+
+    fn on_server(variable: &str, flavor: Flavor, first: &str) -> Self {
+        let (server, name) = (super::server(variable), format!("test_{:x}", fastrand::u64(..)));
+        let this = Self { url: format!("{server}/{first}"), flavor, _folder: None };
+        this.sql(&format!("CREATE DATABASE {name}"));
+        Self { url: format!("{server}/{name}"), ..this }
+    }
+
+    /// A project with this pipeline, in which `db` is this database.
+    pub fn project(&self, pipeline: &str) -> Project {
+        Project::of(pipeline).env("WEIR_CONNECTION_DB", &self.url)
+    }
+
+    /// A query that gives the numbers from 1 to `count`, as `n`.
+    pub fn numbers(count: usize) -> String {
+        let digits = "(SELECT 0 AS d UNION SELECT 1 UNION SELECT 2 UNION SELECT 3 UNION SELECT 4 \
+                      UNION SELECT 5 UNION SELECT 6 UNION SELECT 7 UNION SELECT 8 UNION SELECT 9)";
+        let places = 0..=(count - 1).max(1).ilog10();
+        let sum: String = places.clone().map(|place| format!(" + p{place}.d * {}", 10_u32.pow(place))).collect();
+        let tables: Vec<_> = places.map(|place| format!("{digits} p{place}")).collect();
+        format!("(SELECT 1{sum} AS n FROM {} WHERE 1{sum} <= {count}) numbers", tables.join(", "))
     }
 
     /// Runs statements, and gives the last one's rows, with `|` between the cells.
@@ -42,19 +95,32 @@ impl Database {
     }
 
     fn try_sql(&self, sql: &str) -> Result<Vec<String>, String> {
-        match &self.folder {
-            None => psql(&self.url, sql),
-            Some(folder) => sqlite(&folder.path().join("test.db"), sql).map_err(|error| error.to_string()),
+        match self.flavor {
+            Flavor::Postgres => psql(&self.url, sql),
+            Flavor::MySql => mariadb(&self.url, sql),
+            Flavor::Sqlite => sqlite(self.url["sqlite:".len()..].as_ref(), sql).map_err(|error| error.to_string()),
         }
     }
 }
 
 fn psql(url: &str, sql: &str) -> Result<Vec<String>, String> {
-    let output = Command::new("psql")
-        .args([url, "-XAtq", "--pset=null=NULL", "--command", sql])
-        .envs([("PGTZ", "UTC"), ("PGCLIENTENCODING", "UTF8")])
-        .output()
-        .expect("psql is not installed: run this under tests/run");
+    let settings = [("PGTZ", "UTC"), ("PGCLIENTENCODING", "UTF8")];
+    lines(Command::new("psql").args([url, "-XAtq", "--pset=null=NULL", "--command", sql]).envs(settings))
+}
+
+/// In a mode that reads the same SQL as the others.
+fn mariadb(url: &str, sql: &str) -> Result<Vec<String>, String> {
+    let parts: Vec<_> = url["mysql://".len()..].split([':', '@', '/', '?']).collect();
+    let options = ["user", "password", "host", "port", "database"].iter().zip(parts);
+    let mut client = Command::new("mariadb");
+    client.args(["--no-defaults", "-BNr", "--default-character-set=utf8mb4"]);
+    client.args(options.map(|(name, value)| format!("--{name}={value}")));
+    client.arg(format!("--execute=SET sql_mode = 'ANSI_QUOTES,PIPES_AS_CONCAT', time_zone = '+00:00'; {sql}"));
+    Ok(lines(&mut client)?.iter().map(|row| row.replace('\t', "|")).collect())
+}
+
+fn lines(client: &mut Command) -> Result<Vec<String>, String> {
+    let output = client.output().expect("the database's client is not installed: run this under tests/run");
     let [rows, error] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     if output.status.success() { Ok(rows.lines().map(str::to_owned).collect()) } else { Err(error) }
 }

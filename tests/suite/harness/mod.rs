@@ -1,6 +1,7 @@
 mod api;
 mod database;
 mod project;
+mod relay;
 mod stages;
 
 use std::fs;
@@ -8,7 +9,9 @@ use std::path::{Path, PathBuf};
 
 pub use api::{Api, Reply, Request, numbers};
 pub use database::Database;
+pub(crate) use database::on_databases;
 pub use project::{Project, Ran};
+pub use relay::Relay;
 pub use stages::{Cloud, step};
 
 pub fn in_repository(path: &str) -> PathBuf {

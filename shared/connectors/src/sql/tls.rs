@@ -1,7 +1,5 @@
 //! What a URL asks of TLS. PostgreSQL's words and MySQL's both do for either.
 
-use std::path::Path;
-
 use rustls::CertificateError;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -49,12 +47,13 @@ impl Tls {
         let authorities = match file.as_deref() {
             _ if mode < Mode::VerifyCa => Vec::new(),
             None | Some("system") => rustls_native_certs::load_native_certs().certs,
-            Some(file) => read_pem(&address.path(file))?.1,
+            Some(file) => read_pem(address, file)?.1,
         };
-        let identity = match [address.take("sslcert"), address.take("sslkey")].map(|file| Some(address.path(&file?))) {
-            [Some(chain), Some(key)] => {
-                Some(Identity { chain: read_pem::<CertificateDer>(&chain)?.0, key: read_pem::<PrivateKeyDer>(&key)?.0 })
-            }
+        let identity = match [address.take("sslcert"), address.take("sslkey")] {
+            [Some(chain), Some(key)] => Some(Identity {
+                chain: read_pem::<CertificateDer>(address, &chain)?.0,
+                key: read_pem::<PrivateKeyDer>(address, &key)?.0,
+            }),
             [None, None] => None,
             _ => return Err(Error::fail("a client's certificate needs both `sslcert` and `sslkey`")),
         };
@@ -73,10 +72,14 @@ fn parse_mode(word: &str) -> Result<Mode> {
     })
 }
 
-/// The file, and what it has of this kind.
-fn read_pem<T: PemObject>(path: &Path) -> Result<(Vec<u8>, Vec<T>)> {
-    let unusable = |cause: &dyn std::fmt::Display| Error::fail(format!("cannot read {}: {cause}", path.display()));
-    let bytes = std::fs::read(path).map_err(|error| unusable(&error))?;
+/// The PEM text, and what it has of this kind. `written` is a path or, as a function has no files, the text itself.
+fn read_pem<T: PemObject>(address: &Address<'_>, written: &str) -> Result<(Vec<u8>, Vec<T>)> {
+    let (place, bytes) = match address.path(written) {
+        _ if written.contains("-----BEGIN") => ("the PEM text in it".into(), Ok(written.into())),
+        path => (path.display().to_string(), std::fs::read(path)),
+    };
+    let unusable = |cause: &dyn std::fmt::Display| Error::fail(format!("cannot read {place}: {cause}"));
+    let bytes = bytes.map_err(|error| unusable(&error))?;
     match T::pem_slice_iter(&bytes).collect::<Result<Vec<_>, _>>().map_err(|error| unusable(&error))? {
         found if found.is_empty() => Err(unusable(&"it has no certificate or key of that kind in PEM form")),
         found => Ok((bytes, found)),

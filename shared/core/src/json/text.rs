@@ -50,11 +50,17 @@ pub fn string_in<'a>(json: &'a str, scratch: &'a mut String) -> &'a str {
     scratch
 }
 
-/// Valid JSON as text: a string without its quotes, and anything else as it is.
+/// Valid JSON as text: a string without its quotes, and anything else in its compact form.
 pub fn unquoted(json: &str) -> Cow<'_, str> {
     match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         Some(text) if text.contains('\\') => string_in(json, &mut String::new()).to_owned().into(),
-        text => text.unwrap_or(json).into(),
+        Some(text) => text.into(),
+        None if json.starts_with(['[', '{']) => {
+            let mut compact = String::with_capacity(json.len());
+            write_compact(json, &mut compact);
+            compact.into()
+        }
+        None => json.into(),
     }
 }
 

@@ -99,7 +99,12 @@ pub(super) fn write_key(columns: &[Column], row: usize, key: &mut Vec<u8>) -> Op
                 put(&shorter.unwrap_or(value).to_bytes());
             }
             Value::Interval(value) => put(&value.length().to_le_bytes()),
-            Value::Text(text) | Value::Json(text) => put(text.as_bytes()),
+            Value::Text(text) => put(text.as_bytes()),
+            Value::Json(text) => {
+                let mut compact = String::new();
+                crate::json::write_compact(text, &mut compact);
+                put(compact.as_bytes());
+            }
             Value::Blob(bytes) => put(bytes),
         }
     }

@@ -4,6 +4,11 @@
 use crate::json;
 use crate::mistake::{Document, Mistake, Mistakes};
 
+/// One false space can break the syntax anywhere near it.
+pub fn explain_syntax(document: &Document, mistake: Mistake) -> Mistakes {
+    explain(document, Vec::from_iter(false_spaces(document.text()).is_empty().then_some(mistake)))
+}
+
 pub fn explain(document: &Document, mut mistakes: Vec<Mistake>) -> Mistakes {
     const LONGEST_LINE: usize = 500;
     let false_spaces = false_spaces(document.text());

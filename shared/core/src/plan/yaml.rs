@@ -112,7 +112,7 @@ pub fn load(definition: &Definition) -> Result<(Document, Node), Mistakes> {
         return Err(Document::new(&definition.label, "").mistakes(vec![too_large(&(0..0))]));
     }
     let mut document = Document::new(&definition.label, text);
-    let mut root = parse(text, 0).map_err(|mistake| misread::explain(&document, vec![mistake]))?;
+    let mut root = parse(text, 0).map_err(|mistake| misread::explain_syntax(&document, mistake))?;
     if !matches!(root.kind, Kind::Map(_)) {
         let mistake = Mistake::new(&root.span, "a pipeline file has the keys `source`, `steps` and `sinks`");
         return Err(document.mistakes(vec![mistake]));

@@ -52,7 +52,7 @@ pub enum Value<'a> {
     /// Microseconds since 1970-01-01T00:00:00Z.
     Timestamp(i64),
     Interval(Interval),
-    /// Valid JSON. In a column it is compact, and `null` only where a database keeps that apart from NULL.
+    /// Valid JSON, with no space around it. It is compact and never `null`, unless it is just as a database had it.
     Json(&'a str),
 }
 

@@ -15,11 +15,16 @@ use super::verify::client_config;
 use crate::sql::address::{Address, within};
 use crate::sql::tls::{self, Mode, Tls};
 
+/// A server that sorts, or waits for a lock, does not otherwise notice. It needs version 14, and not Windows.
+/// A request to cancel would do too, but the way the driver sends one crashes PgBouncer 1.18.
+const WATCH: &str = "SELECT set_config('client_connection_check_interval', '250', true);";
+
 pub struct Session {
     pub client: Client,
     /// In a transaction.
     pub is_busy: bool,
-    tls: MakeRustlsConnect,
+    /// The setting that makes the server look out for a client that has gone, if it has that.
+    watch: &'static str,
     socket: AbortHandle,
 }
 
@@ -32,20 +37,24 @@ impl Session {
         // A server that vanishes without closing the connection would otherwise be waited on for two hours.
         config.keepalives_idle(CONNECT_WAIT).keepalives_interval(CONNECT_WAIT).keepalives_retries(3);
         let wait = config.get_connect_timeout().copied().unwrap_or(CONNECT_WAIT);
-        let connecting = async { config.connect(tls.clone()).await.map_err(classify) };
+        let connecting = async { config.connect(tls).await.map_err(classify) };
         let (client, connection) = within(wait, label(&config), connecting).await?;
         // When it fails, so does the client's next call, which is where that is dealt with.
-        Ok(Self { client, is_busy: false, tls, socket: tokio::spawn(connection).abort_handle() })
+        let socket = tokio::spawn(connection).abort_handle();
+        let watch = if client.batch_execute(WATCH).await.is_ok() { WATCH } else { "" };
+        Ok(Self { client, is_busy: false, watch, socket })
+    }
+
+    /// The statements that begin a transaction of this kind.
+    pub fn begin(&self, kind: &str) -> String {
+        format!("BEGIN {kind}; {}", self.watch)
     }
 }
 
 impl Drop for Session {
-    /// A server that sorts, or waits for a lock, does not notice that its client has gone. And the driver would
-    /// read a result to its end before it closed the socket.
+    /// The driver would read a result to its end before it closed the socket.
     fn drop(&mut self) {
-        if let (true, Ok(runtime)) = (self.is_busy, tokio::runtime::Handle::try_current()) {
-            let (token, tls) = (self.client.cancel_token(), self.tls.clone());
-            runtime.spawn(async move { token.cancel_query(tls).await });
+        if self.is_busy {
             self.socket.abort();
         }
     }

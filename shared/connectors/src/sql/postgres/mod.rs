@@ -56,8 +56,12 @@ impl Postgres {
 
     /// Runs DDL as one transaction. Two that create the same thing at once would collide, so they take turns.
     async fn define(&self, sql: &str) -> Result<()> {
-        let done =
-            self.execute(&format!("{}; SELECT pg_advisory_xact_lock(hashtext('weir')); {sql}; COMMIT", begin())).await;
+        let done = self
+            .execute(&format!(
+                "{}; SELECT pg_advisory_xact_lock(hashtext('weir')); {sql}; COMMIT",
+                self.begin_writing()
+            ))
+            .await;
         if done.is_err() {
             self.execute("ROLLBACK").await?;
         }
@@ -73,15 +77,12 @@ impl Postgres {
             _ => Ok(()),
         }
     }
-}
 
-/// A function that is frozen in mid-transaction must not hold the ledger for longer than the next one waits.
-fn begin() -> String {
-    let wait = LOCK_WAIT.as_millis();
-    format!(
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = {wait}; \
-         SET LOCAL idle_in_transaction_session_timeout = {wait}"
-    )
+    /// A function that is frozen in mid-transaction must not hold the ledger for longer than the next one waits.
+    fn begin_writing(&self) -> String {
+        let (begin, wait) = (self.session.begin("ISOLATION LEVEL READ COMMITTED"), LOCK_WAIT.as_millis());
+        format!("{begin} SET LOCAL lock_timeout = {wait}; SET LOCAL idle_in_transaction_session_timeout = {wait}")
+    }
 }
 
 fn qualified(table: &TableName) -> String {
@@ -120,12 +121,12 @@ impl Dialect for Postgres {
     }
 
     async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>> {
-        read::columns(&self.session.client, statement, &self.zone).await.map_err(classify)
+        read::columns(&self.session, statement, &self.zone).await.map_err(classify)
     }
 
     async fn read(&mut self, statement: &Statement, gatherer: Gatherer, pages: Pages) -> Result<Page> {
         self.session.is_busy = true;
-        let last = read::rows(&self.session.client, statement, &self.zone, gatherer, pages).await;
+        let last = read::rows(&self.session, statement, &self.zone, gatherer, pages).await;
         last.inspect(|_| self.session.is_busy = false)
     }
 
@@ -160,14 +161,14 @@ impl Dialect for Postgres {
             self.create_schema(table).await?;
             self.define(&ledger::create(&qualified(table), "text")).await?;
         }
-        self.execute(&begin()).await?;
+        self.execute(&self.begin_writing()).await?;
         self.query(&ledger::insert(Flavor::Postgres, &qualified(table), id)).await?;
         self.execute("COMMIT").await
     }
 
     async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger> {
         self.session.is_busy = true;
-        self.execute(&begin()).await?;
+        self.execute(&self.begin_writing()).await?;
         let row = self.query(&ledger::select(Flavor::Postgres, &qualified(table), id)).await?;
         let cells =
             |row: Row| Some((row.try_get(0).ok()?, row.try_get(1).ok()?, row.try_get(2).ok()?, row.try_get(3).ok()?));

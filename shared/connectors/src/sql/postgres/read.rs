@@ -3,12 +3,12 @@
 use futures_util::TryStreamExt;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{Kind, Type as PgType};
-use tokio_postgres::{Client, Column, Error};
+use tokio_postgres::{Column, Error};
 use weir_core::Result;
 use weir_core::value::{Type, Zone};
 
 use super::catalog::native;
-use super::classify;
+use super::connect::{Session, classify};
 use super::values::{Fetched, parameters};
 use crate::Page;
 use crate::sql::dialect::{Form, ResultColumn, quote};
@@ -26,11 +26,11 @@ fn settings(zone: &Zone) -> String {
 
 /// Begins a transaction for `start`. Text is at first left for the server to type, as a string in the query would be,
 /// so that it can stand for a date or a UUID. It is `text` where that says too little, as in `:name IS NULL`.
-async fn begin<T, F>(client: &Client, zone: &Zone, start: impl Fn(PgType) -> F) -> Result<T, Error>
+async fn begin<T, F>(session: &Session, zone: &Zone, start: impl Fn(PgType) -> F) -> Result<T, Error>
 where
     F: Future<Output = Result<T, Error>>,
 {
-    let begin = format!("BEGIN READ ONLY; {}", settings(zone));
+    let (client, begin) = (&session.client, format!("{} {}", session.begin("READ ONLY"), settings(zone)));
     client.batch_execute(&begin).await?;
     match start(PgType::UNKNOWN).await {
         Err(error)
@@ -43,12 +43,13 @@ where
     }
 }
 
-pub async fn columns(client: &Client, statement: &Statement, zone: &Zone) -> Result<Vec<ResultColumn>, Error> {
+pub async fn columns(session: &Session, statement: &Statement, zone: &Zone) -> Result<Vec<ResultColumn>, Error> {
+    let client = &session.client;
     let prepare = |untyped| async move {
         let types: Vec<_> = parameters(&statement.values, &untyped).into_iter().map(|(_, ty)| ty).collect();
         client.prepare_typed(&statement.text, &types).await
     };
-    let prepared = begin(client, zone, prepare).await?;
+    let prepared = begin(session, zone, prepare).await?;
     let columns = prepared.columns().iter().map(column).collect();
     let types = prepared.params().iter().chain(prepared.columns().iter().map(Column::type_));
     // To learn of such a type, the driver prepares statements that it keeps. A pooler would pass them to other clients.
@@ -80,14 +81,15 @@ fn column(column: &Column) -> ResultColumn {
 }
 
 pub async fn rows(
-    client: &Client,
+    session: &Session,
     statement: &Statement,
     zone: &Zone,
     mut gatherer: Gatherer,
     pages: Pages,
 ) -> Result<Page> {
+    let client = &session.client;
     let query = |untyped| client.query_typed_raw(&statement.text, parameters(&statement.values, &untyped));
-    let mut rows = std::pin::pin!(begin(client, zone, query).await.map_err(classify)?);
+    let mut rows = std::pin::pin!(begin(session, zone, query).await.map_err(classify)?);
     while let Some(row) = rows.try_next().await.map_err(classify)? {
         if let Some(page) = gatherer.add(&Fetched(row, zone)) {
             pages.send(page).await.map_err(abandoned)?;

@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# Starts PostgreSQL, PgBouncer and MariaDB in a folder of `$scratch`, with certificates from an authority of their own.
+
+databases=${scratch:?}/databases
+database_pids=()
+password=$(openssl rand -hex 12)
+
+# The servers refuse to run as root.
+as_owner=()
+[[ $EUID -ne 0 ]] || as_owner=(setpriv --reuid nobody --regid nogroup --clear-groups)
+
+free_port() {
+  python -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+# prepare NAME COMMAND...
+prepare() {
+  (cd "$databases" && "${as_owner[@]}" "${@:2}") >"$scratch/$1.log" 2>&1 || fail_to_start "$1" "$scratch/$1.log"
+}
+
+# serve NAME PROBE COMMAND...: starts the server, and waits until the function PROBE succeeds.
+serve() {
+  (cd "$databases" && exec "${as_owner[@]}" "${@:3}") >"$scratch/$1.log" 2>&1 &
+  database_pids+=($!)
+  until "$2" >/dev/null 2>&1; do
+    kill -0 $! 2>/dev/null || fail_to_start "$1" "$scratch/$1.log"
+    sleep 0.1
+  done
+}
+
+# certify NAME COMMON_NAME OPTION...
+certify() {
+  prepare openssl openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 \
+    -keyout "$1.key" -out "$1.pem" -subj "/CN=$2" "${@:3}"
+}
+
+make_certificates() {
+  local signed=(-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE)
+  certify ca "weir tests"
+  certify other-ca "somebody else"
+  # It is not for 127.0.0.1, so that a wrong name can be tried.
+  certify server localhost "${signed[@]}" -addext subjectAltName=DNS:localhost
+  certify client certified "${signed[@]}"
+  export WEIR_TEST_CERTIFICATES=$databases
+}
+
+has_postgres() { psql "$WEIR_TEST_POSTGRES/postgres" --command ''; }
+has_pgbouncer() { psql "$WEIR_TEST_PGBOUNCER/postgres" --command 'SELECT'; }
+has_mariadb() { mariadb --no-defaults --socket "$databases/mariadb.sock" -uroot "-p$password" --execute ''; }
+
+start_postgres() {
+  local port pooler_port
+  port=$(free_port)
+  echo "$password" >"$databases/password"
+  printf 'hostssl all certified all cert\nhost all all all scram-sha-256\n' >"$databases/hba.conf"
+  prepare PostgreSQL initdb --pgdata postgres --username postgres --pwfile password --encoding UTF8 --no-locale --no-sync
+  export WEIR_TEST_POSTGRES=postgresql://postgres:$password@127.0.0.1:$port
+  serve PostgreSQL has_postgres postgres -D postgres -h 127.0.0.1 -p "$port" -k '' -F -l --hba_file="$databases/hba.conf" \
+    --ssl_cert_file=../server.pem --ssl_key_file=../server.key --ssl_ca_file=../ca.pem
+
+  pooler_port=$(free_port)
+  echo "\"postgres\" \"$password\"" >"$databases/users"
+  cat >"$databases/pgbouncer.ini" <<SETTINGS
+[databases]
+* = host=127.0.0.1 port=$port
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = $pooler_port
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+; Whatever a client leaves in a session is gone by its next transaction.
+server_reset_query_always = 1
+server_idle_timeout = 2
+SETTINGS
+  export WEIR_TEST_PGBOUNCER=postgresql://postgres:$password@127.0.0.1:$pooler_port
+  serve PgBouncer has_pgbouncer pgbouncer pgbouncer.ini
+}
+
+# With the lax mode, narrow character set and odd zone of an old installation, none of which may change a value.
+start_mariadb() {
+  local port settings=(--no-defaults --datadir="$databases/mariadb" --innodb-log-file-size=16M)
+  port=$(free_port)
+  echo "CREATE OR REPLACE USER root@localhost, root@'127.0.0.1' IDENTIFIED BY '$password';
+    ALTER USER root@localhost IDENTIFIED BY '$password';
+    GRANT ALL ON *.* TO root@'127.0.0.1' WITH GRANT OPTION;" >"$databases/users.sql"
+  prepare MariaDB mariadb-install-db "${settings[@]}" --skip-test-db
+  export WEIR_TEST_MYSQL=mysql://root:$password@127.0.0.1:$port
+  serve MariaDB has_mariadb mariadbd "${settings[@]}" --bind-address=127.0.0.1 --port="$port" --skip-name-resolve \
+    --socket="$databases/mariadb.sock" --init-file="$databases/users.sql" --innodb-flush-log-at-trx-commit=0 \
+    --sql-mode= --character-set-server=latin1 --default-time-zone=-03:30 \
+    --ssl-cert="$databases/server.pem" --ssl-key="$databases/server.key" --ssl-ca="$databases/ca.pem"
+}
+
+start_databases() {
+  mkdir -m 700 "$databases"
+  if [[ $EUID -eq 0 ]]; then
+    chmod 711 "$scratch"
+    chown nobody "$databases"
+  fi
+  make_certificates
+  start_postgres
+  start_mariadb
+}
+
+stop_databases() {
+  # To PostgreSQL, SIGTERM would mean waiting for every client to leave.
+  kill -QUIT "${database_pids[@]:0:1}" 2>/dev/null
+  kill "${database_pids[@]:1}" 2>/dev/null
+  wait "${database_pids[@]}"
+}

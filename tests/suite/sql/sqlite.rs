@@ -1,0 +1,42 @@
+//! What only SQLite has.
+
+use super::{load, output, table};
+use crate::harness::{Database, Project, assert_has};
+
+#[test]
+fn a_column_is_read_as_its_declared_type_or_else_by_its_values() {
+    let database = Database::sqlite();
+    database.sql(
+        "CREATE TABLE s (ok BOOLEAN, price NUMERIC(10,2), at DATETIME, n INTEGER, any); \
+         INSERT INTO s VALUES (1, 0.1 + 0.2, '2024-03-09 08:05:00', 1, 1), (0, 2, NULL, NULL, 2.5), \
+         (2, 0, NULL, 0, 0), (0, 0.001, NULL, 0, 0), (0, 0, NULL, 1.5, 0), (0, 0, NULL, 'many', 0)",
+    );
+
+    let lines = output(&database, &table("s"));
+
+    assert_eq!(lines[0], r#"{"ok":true,"price":0.30,"at":"2024-03-09T08:05:00Z","n":1,"any":1}"#);
+    assert_eq!(lines[1], r#"{"ok":false,"price":2.00,"at":null,"n":null,"any":2.5}"#);
+    assert_has(&lines[2..].concat(), &["`ok`: 2 ", "`price`: 0.001 ", "`n`: 1.5 ", "`n`: \"many\" "]);
+}
+
+#[test]
+fn a_missing_file_is_no_empty_source() {
+    let database = Database::sqlite();
+    database.project(&table("s")).run().failed_with(&["cannot open", "test.db"]);
+    assert!(!std::path::Path::new(&database.url["sqlite:".len()..]).exists());
+}
+
+#[test]
+fn a_mark_that_nothing_is_bound_to_is_not_null() {
+    let database = Database::sqlite();
+    database.sql("CREATE TABLE s (n)");
+    load(&database, "source: {sql: {connection: db, query: SELECT n FROM s WHERE n = @n}}", "")
+        .failed_with(&["parameters"]);
+}
+
+#[test]
+fn a_file_that_is_not_sqlite_is_left_alone() {
+    let project = Project::of("source: {rows: [1]}\nsinks: {sql: {connection: 'sqlite:p.yaml', table: t}}");
+    project.run().failed_with(&["p.yaml", "not a database"]);
+    assert_has(&project.read("p.yaml"), &["source:"]);
+}
