@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use commands::{check, eval, functions, preview, run, runs, stored};
 use start::Place;
+use weir_core::redact::mask_credentials;
 use weir_engine::Vault;
 
 /// Segments are large and short-lived, and the system's allocator hands each one back to the kernel.
@@ -59,7 +60,15 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let Cli { command, place } = Cli::parse();
+    let Cli { command, place } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // It quotes an argument that is out of place, which may be a URL.
+        Err(error) if mask_credentials(&error.to_string()) != error.to_string() && error.use_stderr() => {
+            terminal::say(mask_credentials(error.to_string().trim_end()));
+            return exit::status(Err(exit::Exit::WrongAsShown));
+        }
+        Err(error) => error.exit(),
+    };
     terminal::log_to_stderr();
     exit::status(match command {
         Command::Run(args) => run::run(args, &place).await,

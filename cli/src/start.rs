@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use weir_core::limits::PIPELINE_BYTES;
 use weir_core::plan::{Definition, Pipeline};
+use weir_core::redact::mask_credentials;
 use weir_core::space::Space;
 use weir_engine::Start;
 use weir_local::Home;
@@ -55,7 +56,9 @@ pub fn assignment(text: &str) -> Result<(String, String), String> {
 }
 
 pub fn definition(file: &Path) -> Result<Definition, Exit> {
-    let unreadable = |error: std::io::Error| Exit::Wrong(format!("cannot read {}: {error}", file.display()));
+    let unreadable = |error: std::io::Error| {
+        Exit::Wrong(format!("cannot read {}: {error}", mask_credentials(&file.to_string_lossy())))
+    };
     let mut bytes = Vec::new();
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(File::open(file).map_err(unreadable)?);
     // Enough more than the limit to be refused for it, wherever a character is cut.

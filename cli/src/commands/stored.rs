@@ -5,7 +5,6 @@ use std::io::Read;
 use weir_core::Error;
 use weir_core::limits::VALUE_BYTES;
 use weir_core::plan::Connection;
-use weir_core::redact::without_password;
 use weir_core::space;
 use weir_engine::{Shelf, Vault};
 
@@ -18,7 +17,6 @@ use crate::terminal::{inert, print, print_aside, warn};
 pub enum Action {
     /// Store a value under a name, in place of any earlier one
     Set {
-        #[arg(value_parser = space::parse_name)]
         name: String,
         /// `-` reads it from standard input, which keeps it out of the shell's history
         #[arg(allow_hyphen_values = true)]
@@ -59,6 +57,7 @@ async fn act(action: Action, shelf: &Shelf<'_>, vault: Option<Vault>, place: &Pl
     let noun = vault.map_or("variable", |vault| vault.name().trim_end_matches('s'));
     match action {
         Action::Set { name, value } => {
+            let name = checked(&name)?;
             let value = if value == "-" { standard_input()? } else { value };
             if vault == Some(Vault::Connections) {
                 Connection::parse(&value, Some(".".as_ref())).map_err(Exit::Wrong)?;
@@ -70,7 +69,7 @@ async fn act(action: Action, shelf: &Shelf<'_>, vault: Option<Vault>, place: &Pl
             }
             print_aside(format_args!("stored the {noun} `{name}` in the space {}\n", place.space))
         }
-        Action::Delete { name } if shelf.delete(&name).await? => {
+        Action::Delete { name } if shelf.delete(&checked(&name)?).await? => {
             print_aside(format_args!("deleted the {noun} `{name}`\n"))
         }
         Action::Delete { name } => Err(missing(noun, &name, place)),
@@ -87,11 +86,20 @@ fn as_table(all: Vec<(String, String)>, noun: &str, vault: Option<Vault>) -> Tab
         let shown = match vault {
             None => crate::table::cell(&value),
             Some(Vault::Secrets) => "***".into(),
-            Some(Vault::Connections) => inert(&without_password(&value)).to_string(),
+            Some(Vault::Connections) => match Connection::parse(&value, Some("".as_ref())) {
+                Ok(Connection::Postgres(server) | Connection::MySql(server)) => inert(&server.to_string()).to_string(),
+                Ok(Connection::Sqlite(_)) => inert(&value).to_string(),
+                Err(_) => "***".into(),
+            },
         };
         table.push([name, shown]);
     }
     table
+}
+
+/// A wrong name is not quoted, since it may well be the value.
+fn checked(name: &str) -> Result<String, Exit> {
+    space::parse_name(name).map_err(Exit::Wrong)
 }
 
 fn missing(noun: &str, name: &str, place: &Place) -> Exit {

@@ -6,7 +6,8 @@ use tokio::sync::Mutex;
 use weir_core::expr::Context;
 use weir_core::lookup::{self, Cache, Index, Lookup};
 use weir_core::plan::File;
-use weir_core::rows::{Batch, Field};
+use weir_core::rows::{Batch, Faults, Field};
+use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
 
 use crate::Source;
@@ -23,6 +24,13 @@ pub struct Dictionary {
 
 enum Contents {
     Whole(Arc<Index>),
+    /// A file's types are only inferred, so which of its keys are the same depends on the types of ours.
+    File {
+        lookup: Lookup,
+        pages: Vec<Batch>,
+        zone: Zone,
+        index: Mutex<Option<(Vec<Field>, Arc<Index>)>>,
+    },
     Cached(Lookup, Box<Mutex<(TableDictionary, Cache)>>),
 }
 
@@ -45,18 +53,19 @@ impl Dictionary {
     /// A row that cannot be read might be anyone's match, so it is an error.
     async fn of_file(lookup: &Lookup, file: &File, context: &Context) -> Result<Self> {
         let mut source = FileSource::open(file, Some(lookup.selections()), PAGE_ROWS, &context.zone, None).await?;
-        let (mut index, mut fields) = (Index::default(), Vec::new());
+        let (mut pages, mut fields) = (Vec::new(), Vec::new());
         while !source.is_done() {
             let page = source.read().await?;
             if let Some(fault) = page.faults.values().next() {
                 return Err(Error::fail(fault));
             }
             fields.clone_from(&page.batch.fields);
-            index.add(lookup, page.batch, page.faults, &context.zone);
+            pages.push(page.batch);
         }
+        let (lookup, zone) = (lookup.clone(), context.zone.clone());
         match source.unseen().first() {
             Some(field) => Err(Error::fail(format!("{}: no record has `{}`", file.label, field.name))),
-            None => Ok(Self { fields, contents: Contents::Whole(index.into()) }),
+            None => Ok(Self { fields, contents: Contents::File { lookup, pages, zone, index: Mutex::default() } }),
         }
     }
 
@@ -64,6 +73,12 @@ impl Dictionary {
     pub async fn matches(&self, keys: &Batch) -> Result<Arc<Index>> {
         let (lookup, large) = match &self.contents {
             Contents::Whole(index) => return Ok(index.clone()),
+            Contents::File { lookup, pages, zone, index } => {
+                let mut index = index.lock().await;
+                index.take_if(|(fields, _)| *fields != keys.fields);
+                let make = || (keys.fields.clone(), as_spelled(lookup, pages, &keys.fields, zone).into());
+                return Ok(index.get_or_insert_with(make).1.clone());
+            }
             Contents::Cached(lookup, large) => (lookup, large),
         };
         let (table, cache) = &mut *large.lock().await;
@@ -73,4 +88,16 @@ impl Dictionary {
         }
         Ok(index.into())
     }
+}
+
+/// Where our key is text, theirs is too: the code `1.10` is not `1.1`.
+fn as_spelled(lookup: &Lookup, pages: &[Batch], keys: &[Field], zone: &Zone) -> Index {
+    let mut index = Index::default();
+    for mut page in pages.iter().cloned() {
+        for (column, _) in page.columns.iter_mut().zip(keys).filter(|(_, key)| key.ty == Type::Text) {
+            *column = column.cast(Type::Text, zone, |_, _| Ok(())).0;
+        }
+        index.add(lookup, page, Faults::new(), zone);
+    }
+    index
 }

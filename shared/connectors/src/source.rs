@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use weir_core::plan::{Origin, Plan};
+use weir_core::plan::{Connection, Origin, Plan};
 use weir_core::records::{Decoder, Selection};
 use weir_core::rows::{Batch, Faults, Field};
 use weir_core::value::Type;
@@ -37,7 +37,7 @@ pub trait Source: Send {
     /// Whether the last page has been read.
     fn is_done(&self) -> bool;
 
-    /// One that cannot has no checkpoint, and does not retry: after an error, it starts again from its first row.
+    /// One that cannot has no checkpoint, and does not retry: after an error, it is opened anew.
     fn can_continue(&self) -> bool {
         true
     }
@@ -80,9 +80,17 @@ pub async fn source_columns(plan: &Plan) -> Result<Vec<Field>> {
 
 /// Differs once the source is no longer the one that a run began to read, where that can be told.
 pub fn source_stamp(plan: &Plan) -> Option<String> {
-    let Origin::File(file) = &plan.source.origin else { return None };
-    let about = std::fs::metadata(file.path.as_ref()?).ok()?;
-    Some(save(&(about.len(), about.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok())))
+    match &plan.source.origin {
+        Origin::File(file) => {
+            let about = std::fs::metadata(file.path.as_ref()?).ok()?;
+            Some(save(&(about.len(), about.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok())))
+        }
+        Origin::Sql(sql) => Some(match &sql.connection {
+            Connection::Postgres(server) | Connection::MySql(server) => server.database(),
+            Connection::Sqlite(path) => path.display().to_string(),
+        }),
+        Origin::Http(_) | Origin::Rows(_) => None,
+    }
 }
 
 pub(crate) fn save(checkpoint: &impl Serialize) -> String {

@@ -107,24 +107,7 @@ fn starred(text: &str, secret: &str) -> String {
     text.split_inclusive(is_gap).map(star).collect()
 }
 
-/// A database's URL as it may be shown. Not even the password's length is.
-pub fn without_password(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
-    let (user, rest) = match rest.rsplit_once('@') {
-        Some((user, rest)) => {
-            (user.split_once(':').map_or(format!("{user}@"), |(user, _)| format!("{user}:***@")), rest)
-        }
-        None => (String::new(), rest),
-    };
-    let Some((place, settings)) = rest.split_once('?') else { return format!("{scheme}://{user}{rest}") };
-    let shown = settings.split('&').map(|setting| match setting.split_once('=') {
-        Some((name, _)) if name.to_lowercase().contains("password") => format!("{name}=***"),
-        _ => setting.into(),
-    });
-    format!("{scheme}://{user}{place}?{}", shown.collect::<Vec<_>>().join("&"))
-}
-
-/// Stars over the passwords and tokens written out in a pipeline file. Every byte keeps its offset.
+/// Stars over the passwords and tokens written out in a pipeline file or a command line. Every byte keeps its offset.
 pub fn mask_credentials(text: &str) -> String {
     let lower = text.to_ascii_lowercase();
     let word_at = |start: usize, ends: &[char]| {
@@ -139,7 +122,7 @@ pub fn mask_credentials(text: &str) -> String {
             spans.push(address.start + colon + 1..address.start + at);
         }
     }
-    for label in ["password=", "bearer:", "bearer\":", "bearer "] {
+    for label in ["password=", "pwd=", "sslkey=", "bearer:", "bearer\":", "bearer "] {
         let mut read = 0;
         while let Some(at) = lower[read..].find(label) {
             let value = text[read + at + label.len()..].trim_start_matches([' ', '"', '\'']);
@@ -180,12 +163,6 @@ mod tests {
         let mut redactor = Redactor::default();
         redactor.add("key", "t");
         assert_eq!(redactor.redact("the token t, ?k=t"), "the token ***, ?k=***");
-    }
-
-    #[test]
-    fn a_url_is_shown_without_its_password() {
-        assert_eq!(without_password("mysql://me:p/?: w@db/x?a=b"), "mysql://me:***@db/x?a=b");
-        assert_eq!(without_password("postgres://me@db?password=pw&a=b"), "postgres://me@db?password=***&a=b");
     }
 
     #[test]

@@ -56,6 +56,8 @@ impl Engine {
             let plan = pipeline.plan(&host::inputs(&*self.host, space, pipeline, &run.value).await?)?;
             if run.version == 0 {
                 run.value.take_in(&plan);
+            } else if run.value.segments == 0 {
+                run.value.source_stamp = source_stamp(&plan);
             } else if run.value.source_stamp != source_stamp(&plan) {
                 return Err(source_changed(&run.value).into());
             }
@@ -165,8 +167,8 @@ fn not_continued(run: &Run) -> String {
 
 fn source_changed(run: &Run) -> Error {
     Error::fail(format!(
-        "the run {} was cut short, and its file has changed since, so it cannot be continued; \
-         `--fresh` abandons it and reads the file from its start",
+        "the run {} was cut short, and its source's file or database has changed since, so it cannot be continued; \
+         `--fresh` abandons it and reads the source from its start",
         run.report.run
     ))
 }

@@ -81,3 +81,13 @@ fn mistakes_are_found_before_any_write(database: &Database) {
     }
     assert_eq!(database.sql("SELECT count(*) FROM t"), ["0"]);
 }
+
+#[test]
+fn a_match_that_cannot_be_ranked_is_not_passed_over() {
+    let database = Database::postgres();
+    database.sql(
+        "CREATE TABLE d (k int, v int, until date); INSERT INTO d VALUES (1, 1, '2020-01-01'), (1, 2, 'infinity')",
+    );
+    let lines = look_up(&database, &rows("1"), "match: {k: value}, take: v, order: until desc");
+    assert_has(&lines.concat(), &["no rows", "`until`", "infinity"]);
+}

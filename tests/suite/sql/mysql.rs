@@ -146,3 +146,31 @@ fn a_schema_is_another_database() {
     }
     assert_eq!(database.sql(&format!("SELECT count(*) FROM {schema}.Orders")), ["2"]);
 }
+
+#[test]
+fn a_table_is_read_with_every_column_that_its_user_may_see() {
+    let (mut database, user) = (Database::mysql(), format!("user_{:x}", fastrand::u32(..)));
+    database.sql(&format!(
+        "CREATE TABLE s (a int, b int INVISIBLE, c int); INSERT INTO s (a, b, c) VALUES (1, 2, 3); \
+         CREATE USER {user} IDENTIFIED BY 'pw'; GRANT SELECT (a, b) ON s TO {user}"
+    ));
+    database.url = format!("mysql://{user}:pw@{}", database.url.split_once('@').unwrap().1);
+    assert_eq!(output(&database, &table("s")), [r#"{"a":1,"b":2}"#]);
+}
+
+#[test]
+fn json_null_from_a_query_is_not_null() {
+    let database = Database::mysql();
+    database.sql("CREATE TABLE s (j json); CREATE TABLE t LIKE s; INSERT INTO s VALUES ('null')");
+    load(&database, "source: {sql: {connection: db, query: SELECT j FROM s}}", "").succeeded();
+    assert_eq!(database.sql("SELECT j FROM t"), ["null"]);
+}
+
+#[test]
+fn times_on_both_sides_of_a_clock_change_get_a_warning() {
+    let bind = "{a: \"'2024-01-01':Date\", b: \"'2024-07-01':Date\"}";
+    let source = format!(
+        "timezone: Europe/Berlin\nsource: {{sql: {{connection: db, query: 'SELECT :a < :b AS v', bind: {bind}}}}}"
+    );
+    assert_has(&output(&Database::mysql(), &source).concat(), &["clock change", "FROM_UNIXTIME"]);
+}

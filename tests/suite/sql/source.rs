@@ -4,7 +4,7 @@ use weir_core::sql::Flavor;
 use weir_engine::{Report, Status};
 
 use super::{load, output, table};
-use crate::harness::{Cloud, Database, Relay, assert_has, on_databases, step};
+use crate::harness::{Cloud, Database, Ran, Relay, assert_has, on_databases, step};
 
 on_databases!(
     every_round_goes_on_from_the_key,
@@ -18,6 +18,10 @@ on_databases!(
     a_source_cannot_write,
     a_table_is_copied_within_its_database,
     an_empty_table_still_has_columns,
+    a_source_never_meets_the_rows_that_it_led_to,
+    a_time_is_compared_as_a_time,
+    generated_columns_are_read_and_not_written,
+    a_name_in_quotes_may_have_a_dot,
 );
 
 mod cut_off {
@@ -175,7 +179,9 @@ fn what_is_missing_is_named(database: &Database) {
 fn a_source_cannot_write(database: &Database) {
     database.sql("CREATE TABLE s (n int); INSERT INTO s VALUES (1)");
     for query in ["DELETE FROM s", "DELETE FROM s RETURNING n"] {
-        load(database, &format!("source: {{sql: {{connection: db, query: {query}}}}}"), "").failed_with(&["query"]);
+        let report =
+            load(database, &format!("source: {{sql: {{connection: db, query: {query}}}}}"), "").failed_with(&["query"]);
+        assert_eq!(report["can_continue"], false);
     }
     assert_eq!(database.sql("SELECT n FROM s"), ["1"]);
 }
@@ -194,4 +200,79 @@ fn an_empty_table_still_has_columns(database: &Database) {
     database.sql("CREATE TABLE s (n int)");
     load(database, &table("s"), "").succeeded();
     assert_eq!(database.sql("SELECT count(n) FROM t"), ["0"]);
+}
+
+#[tokio::main]
+async fn a_source_never_meets_the_rows_that_it_led_to(database: &Database) {
+    database.sql(&format!("CREATE TABLE s AS SELECT n FROM {}", Database::numbers(5000)));
+    let folder = tempfile::tempdir().unwrap();
+    let cloud = Cloud::new(folder.path(), &[("WEIR_CONNECTION_DB", &database.url)]);
+    for (relation, read) in [("table: s", 5000), ("query: SELECT * FROM s", 10_000)] {
+        let pipeline = format!(
+            "name: p\nsource: {{sql: {{connection: db, {relation}, key: n}}}}\nsteps: [filter: n < 99000]\n\
+             sinks: {{sql: {{connection: db, table: s}}, fields: {{n: n + {read}}}}}"
+        );
+        assert_eq!(cloud.run_to_the_end(&cloud.start(&pipeline, false).await).await.read, read);
+    }
+}
+
+fn a_time_is_compared_as_a_time(database: &Database) {
+    // The client writes UTC. In SQLite the column has no zone, so there the same moments are written as local times.
+    let (ty, hour) = match database.flavor {
+        Flavor::Postgres => ("timestamptz", [11, 10]),
+        Flavor::MySql => ("timestamp NULL", [11, 10]),
+        Flavor::Sqlite => ("datetime", [12, 12]),
+    };
+    database.sql(&format!("CREATE TABLE s (at {ty})"));
+    for (day, hour) in ["2024-01-01", "2024-07-01"].into_iter().zip(hour) {
+        database.sql(&format!("DELETE FROM s; INSERT INTO s VALUES ('{day} {hour}:00:00')"));
+        let source = format!(
+            "timezone: Europe/Berlin\nparams: {{noon: {{type: Timestamp, default: {day} 12:00}}}}\n\
+             source: {{sql: {{connection: db, query: 'SELECT at FROM s WHERE at = :noon'}}}}"
+        );
+        assert_has(&output(database, &source).concat(), &[&format!("{day}T12:00:00+")]);
+    }
+}
+
+fn generated_columns_are_read_and_not_written(database: &Database) {
+    let columns = "(n int, twice int GENERATED ALWAYS AS (2 * n) STORED)";
+    database.sql(&format!("CREATE TABLE s {columns}; CREATE TABLE t {columns}; INSERT INTO s (n) VALUES (4)"));
+
+    let report = load(database, &table("s"), "").succeeded();
+
+    assert_eq!(output(database, &table("t")), [r#"{"n":4,"twice":8}"#]);
+    assert_has(&report["notes"].to_string(), &["`twice`", "generated"]);
+}
+
+fn a_name_in_quotes_may_have_a_dot(database: &Database) {
+    database.sql(r#"CREATE TABLE "My.Table" (n int); INSERT INTO "My.Table" VALUES (1)"#);
+    assert_eq!(output(database, &table(r#"'"My.Table"'"#)), [r#"{"n":1}"#]);
+}
+
+#[test]
+fn a_run_does_not_go_on_in_another_database_unnoticed() {
+    let [first, other] = [(); 2].map(|()| Database::postgres());
+    first.sql(&format!(
+        "CREATE TABLE s AS SELECT n, repeat('x', 1000) AS filler FROM {}; CREATE TABLE t (n int); \
+         CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(600); RETURN NULL; END'; \
+         CREATE TRIGGER slow BEFORE INSERT ON t EXECUTE FUNCTION slow()",
+        Database::numbers(150_000)
+    ));
+    let project = first.project(
+        "source: {sql: {connection: from, table: s, key: n}}\nsinks: {sql: {connection: db, table: t}, fields: [n]}",
+    );
+    let run_from = |url: &str| project.spawn(&format!("WEIR_CONNECTION_FROM={url} exec weir run p.yaml --json"));
+    let mut weir = run_from(&first.url);
+    first.wait_for(
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'",
+        "1",
+    );
+    weir.kill().and_then(|()| weir.wait()).unwrap();
+    first.sql("DROP TRIGGER slow ON t");
+
+    assert_has(&Ran::wait_for(run_from(&other.url)).stderr, &["database has changed", "--fresh"]);
+
+    let report = Ran::wait_for(run_from(&first.url.replace("127.0.0.1", "localhost"))).succeeded();
+    assert_has(&report["warnings"].to_string(), &["came from 127.0.0.1", "later ones from localhost"]);
+    assert_eq!(first.sql("SELECT count(*), count(DISTINCT n) FROM t"), ["150000|150000"]);
 }

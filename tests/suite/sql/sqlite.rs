@@ -40,3 +40,33 @@ fn a_file_that_is_not_sqlite_is_left_alone() {
     project.run().failed_with(&["p.yaml", "not a database"]);
     assert_has(&project.read("p.yaml"), &["source:"]);
 }
+
+#[test]
+fn a_time_is_spelled_as_its_column_spells_them() {
+    for times in [
+        ["2024-03-09 08:05:00", "2024-03-09 08:05:00.250000"],
+        ["2024-03-09T08:05:00.000Z", "2024-03-09T08:05:00.250Z"],
+        ["2024-03-09 08:05:00+00:00", "2024-03-09 08:05:01+00:00"],
+        ["2024-03-09T08:05:00+08:00", "2024-03-09T08:05:00.5+08:00"],
+    ] {
+        let (database, [first, second]) = (Database::sqlite(), times);
+        database
+            .sql(&format!("CREATE TABLE t (at DATETIME PRIMARY KEY); INSERT INTO t VALUES ('{first}'), ('{second}')"));
+        let top = format!(
+            "timezone: Asia/Shanghai\nparams: {{since: {{type: Timestamp, default: '{first}'}}}}\n\
+             source: {{sql: {{connection: db, query: 'SELECT at FROM t WHERE at >= :since'}}}}"
+        );
+
+        assert_eq!(load(&database, &top, "mode: upsert").succeeded()["read"], 2, "{first}");
+
+        assert_eq!(database.sql("SELECT at FROM t ORDER BY rowid"), times);
+    }
+}
+
+#[test]
+fn a_time_that_would_change_is_rejected() {
+    let (database, times) = (Database::sqlite(), ["2024-03-31 02:30:00", "2024-01-01 00:00:00.1234567"]);
+    database.sql(&format!("CREATE TABLE s (at DATETIME); INSERT INTO s VALUES ('{}'), ('{}')", times[0], times[1]));
+    let lines = output(&database, &format!("timezone: Europe/Berlin\n{}", table("s"))).concat();
+    assert_has(&lines, &["no rows", times[0], times[1]]);
+}

@@ -38,6 +38,11 @@ pub trait Dialect: Send {
     /// The columns that a statement gives. A connection is asked this once at most.
     async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>>;
 
+    /// Why a statement might not mean to the database what it does to the user.
+    fn doubt(&self, _: &Statement) -> Option<String> {
+        None
+    }
+
     /// Runs a statement that may not write. Sends its full pages as they come, and returns the last.
     /// After an error, the connection is of no more use.
     async fn read(&mut self, statement: &Statement, gatherer: Gatherer, pages: Pages) -> Result<Page>;
@@ -135,6 +140,8 @@ pub struct TableColumn {
     /// before it had seen a value, and whose type the first one decides.
     pub ty: Option<Type>,
     pub bounds: Vec<Bound>,
+    /// The database computes it, and takes no value for it.
+    pub is_generated: bool,
 }
 
 /// Where the columns of a batch go.

@@ -1,11 +1,12 @@
 //! Converts rows to a table's types before the database sees them. Databases cut, round and coerce each in
 //! their own way, and refuse a whole batch for one value; here only that row is rejected, and nothing is cut.
 
-use weir_core::rows::{Batch, Column, Faults, Field, add_faults};
+use weir_core::rows::{Batch, Builder, Column, Faults, Field, add_faults};
 use weir_core::value::{Type, Value, Zone, cast};
 use weir_core::{Error, Result};
 
 use super::bound::Bound;
+use super::cell::valid_json;
 use super::dialect::{Insert, TableColumn};
 use crate::Notes;
 
@@ -50,6 +51,10 @@ struct Fitting<'a> {
 
 impl Fitting<'_> {
     fn convert(&self, column: &Column, rounded: &mut u64) -> (Column, Faults) {
+        // A cast would take the text `null` for NULL, and a table can tell them apart.
+        if (self.from, self.to, self.is_ours) == (Type::Text, Type::Json, false) {
+            return as_json(column);
+        }
         if !self.from.is_a(self.to) {
             return column.cast(self.to, self.zone, |before, after| self.check(before, after, rounded));
         }
@@ -78,6 +83,15 @@ impl Fitting<'_> {
         *rounded += u64::from(why.is_none() && (is_rounded || rounding.is_some()));
         why.map_or(Ok(()), |why| Err(format!("{} {why}, and the column is {}", before.quoted(zone), target.declared)))
     }
+}
+
+fn as_json(texts: &Column) -> (Column, Faults) {
+    let (mut column, mut faults) = (Builder::new(Type::Json, texts.len()), Faults::new());
+    for (row, value) in texts.values().enumerate() {
+        let json = if let Value::Text(text) = value { valid_json(text).map(Value::Json) } else { Ok(Value::Null) };
+        column.push(json.map_err(|fault| faults.insert(row, fault)).unwrap_or(Value::Null));
+    }
+    (column.finish(), faults)
 }
 
 /// Whether the conversion changed what the value means.

@@ -1,11 +1,12 @@
 //! Databases as sources, sinks and dictionaries. What they all share is here; what differs is behind [`Dialect`].
 
-mod address;
 mod bound;
+mod cell;
 mod dialect;
 mod dictionary;
 mod fit;
 mod gather;
+mod key;
 mod ledger;
 mod mysql;
 mod postgres;
@@ -17,12 +18,14 @@ mod table;
 mod tls;
 mod view;
 
+use std::time::Duration;
+
 use dialect::{Dialect, Purpose};
 pub use dictionary::TableDictionary;
 pub use source::SqlSource;
-use weir_core::Result;
 use weir_core::expr::Context;
 use weir_core::plan::Connection;
+use weir_core::{Error, Result};
 
 async fn connect(connection: &Connection, purpose: Purpose, context: &Context) -> Result<Box<dyn Dialect>> {
     Ok(match connection {
@@ -30,4 +33,16 @@ async fn connect(connection: &Connection, purpose: Purpose, context: &Context) -
         Connection::MySql(server) => Box::new(mysql::MySql::connect(server, purpose, context).await?),
         Connection::Sqlite(path) => Box::new(sqlite::Sqlite::open(path, purpose, &context.zone).await?),
     })
+}
+
+/// Gives `connecting` so much time, and names `server` in its error.
+async fn within<T>(wait: Duration, server: String, connecting: impl Future<Output = Result<T>>) -> Result<T> {
+    let silent = |_| Err(Error::retry(format!("no answer within {wait:?}")));
+    let connected = tokio::time::timeout(wait, connecting).await.unwrap_or_else(silent);
+    connected.map_err(|error| error.at(format_args!("cannot connect to {server}")))
+}
+
+/// A statement that fails on its own data, as by dividing by zero, has no row to reject.
+fn for_good(error: Error) -> Error {
+    if error.class == weir_core::Class::Reject { Error::fail(error) } else { error }
 }

@@ -36,9 +36,11 @@ pub async fn check(sink: &SqlSink, batch: &Batch, context: &Context) -> Result<V
             dialect.describe(&name).await?
         }
     };
+    let mut notes = Vec::new();
+    let batch = &found.as_ref().map_or(batch.clone(), |table| table::without_generated(sink, table, batch, &mut notes));
     let foreseen = table::foresee(sink, found, batch).and_then(|(insert, changes)| {
         insert.map(|insert| fit::fit(batch, &insert, &context.zone, &mut Notes::default())).transpose()?;
-        Ok(changes)
+        Ok([notes, changes].concat())
     });
     foreseen.map_err(|error| error.at(format_args!("table {}", sink.table)))
 }
@@ -72,6 +74,7 @@ impl Database {
             None => self.find_or_create(output, batch, notes).await?,
         };
         let Output { sink, table, insert } = &mut self.outputs[output];
+        let batch = &table::without_generated(sink, &found, batch, &mut notes.changes);
         let planned = table::make_room(&mut *self.dialect, sink, table.insert(found), batch, notes).await?;
         fit::fit(batch, insert.insert(planned), &self.zone, notes)
     }
@@ -88,7 +91,9 @@ impl Database {
             // Unless a twin has made it meanwhile, a new table would lack those rows.
             Some(counts) => self.dialect.describe(&sink.table).await?.ok_or_else(|| {
                 let rows = counted(counts.written, "row");
-                Error::fail(format!("it is gone, with {rows} that this run wrote; `--fresh` starts a new run"))
+                Error::fail(format!(
+                    "it is gone, with {rows} that this run wrote; restore it, or start a new run with `--fresh`"
+                ))
             }),
         }
     }

@@ -1,25 +1,28 @@
 //! The `sql` source. One statement streams the rows in the order of their key, and if it is cut short, another goes on
 //! after the key of the last page.
 
+use std::collections::BTreeSet;
+
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use weir_core::expr::Context;
 use weir_core::json::Path;
-use weir_core::plan::{self, Connection, Plan, Query, Relation, Retry, Target};
+use weir_core::plan::{self, Connection, Plan, Query, Relation, Retry, TableName, Target};
 use weir_core::records::Selection;
 use weir_core::rows::Field;
 use weir_core::sql::Flavor;
 use weir_core::value::{Type, Value};
-use weir_core::wording::listed;
-use weir_core::{Class, Error, Result};
+use weir_core::{Error, Result};
 
-use super::connect;
-use super::dialect::{Dialect, Purpose, ResultColumn};
-use super::gather::{Gathered, Gatherer, KeyPart, Layout, Pick, count_rows};
+use super::cell::Pick;
+use super::dialect::{Dialect, Purpose};
+use super::gather::{Gathered, Gatherer, Layout};
+use super::key::{KeyPart, after};
 use super::statement::{Statement, commas};
 use super::view::View;
+use super::{connect, for_good};
 use crate::Backoff;
 use crate::source::{Page, Source, save};
 
@@ -43,6 +46,9 @@ pub struct Checkpoint {
     key: Vec<String>,
     /// The key of the last row read. Empty before the first.
     last: Vec<KeyPart>,
+    /// The server that it came from.
+    place: String,
+    warnings: BTreeSet<String>,
 }
 
 /// A statement under way. Its task ends with the last page, or when this is dropped.
@@ -54,16 +60,17 @@ struct Stream {
 impl SqlSource {
     /// A database that cannot be reached at first is more likely a wrong address than an outage, so that is not retried.
     pub async fn open(settings: &plan::SqlSource, plan: &Plan, saved: Option<Checkpoint>) -> Result<Self> {
-        let is_new = saved.is_none();
-        let mut this = Self::new(settings, plan, saved.unwrap_or_default());
+        if let Some(saved) = saved {
+            return Ok(Self::new(settings, plan, saved));
+        }
+        let mut this = Self::new(settings, plan, Checkpoint::default());
         let mut dialect = connect(&settings.connection, Purpose::Read, &plan.context).await?;
-        if let Some(count) = settings.count.as_ref().filter(|_| is_new) {
+        if let Some(count) = &settings.count {
             this.state.total = total(&mut *dialect, count).await.map_err(|error| for_good(error).at("`count`"))?;
         }
         this.stream = Some(this.start(dialect).await.map_err(|error| this.at_source(error))?);
-        // A reader of a SQLite file keeps its writers out, so all is read before any is loaded.
-        let is_sink = |sink: &plan::Sink| matches!(&sink.target, Target::Sql(sql) if is_same_file(&sql.connection, &settings.connection));
-        this.can_continue &= !plan.sinks.iter().any(is_sink);
+        let is_fed = |sink: &plan::Sink| matches!(&sink.target, Target::Sql(sink) if feeds(sink, settings));
+        this.can_continue &= !plan.sinks.iter().any(is_fed);
         Ok(this)
     }
 
@@ -128,10 +135,23 @@ impl SqlSource {
             let may_be_null = names != primary_key || dialect.flavor() == Flavor::Sqlite;
             statement = after(dialect, &view, &key, may_be_null, &self.state.last, statement).await?;
         }
+        self.note_place();
+        self.state.warnings.extend(dialect.doubt(&statement));
         if !key.is_empty() {
             statement = statement.then(|_| format!("ORDER BY {}", commas(key.iter().map(|column| view.name(column)))));
         }
         Ok((statement, layout))
+    }
+
+    /// After a failover, another server is the right one to go on with. Only the user knows.
+    fn note_place(&mut self) {
+        let (Connection::Postgres(server) | Connection::MySql(server)) = &self.settings.connection else { return };
+        let (before, rows) = (std::mem::replace(&mut self.state.place, server.identity()), self.state.rows_read);
+        if rows > 0 && before != self.state.place {
+            self.state
+                .warnings
+                .insert(format!("the rows up to {rows} came from {before}, and later ones from {}", self.state.place));
+        }
     }
 
     async fn next_page(&mut self) -> Result<Page> {
@@ -155,33 +175,6 @@ impl SqlSource {
     }
 }
 
-/// Narrows `statement` to the rows after `last`, unless that would pass over some that have not been read.
-async fn after(
-    dialect: &mut dyn Dialect,
-    view: &View,
-    key: &[&ResultColumn],
-    may_be_null: bool,
-    last: &[KeyPart],
-    statement: Statement,
-) -> Result<Statement> {
-    let refusal = |why| {
-        let names = listed(key.iter().map(|column| &column.name));
-        Error::fail(format!("weir cannot continue from its key ({names}), which {why}; give another `key`"))
-    };
-    let nulls: Vec<_> = key.iter().map(|column| format!("{} IS NULL", view.name(column))).collect();
-    let nulls = view.select("1").then(|_| format!("WHERE {} LIMIT 1", nulls.join(" OR ")));
-    if may_be_null && count_rows(dialect, &nulls).await? > 0 {
-        return Err(refusal("is NULL in some rows"));
-    }
-    let last: Vec<_> =
-        last.iter().map(KeyPart::constant).collect::<Option<_>>().ok_or_else(|| refusal("cannot be read"))?;
-    let twins = view.select("1").then(|it| format!("WHERE {} LIMIT 2", view.compare(it, key, "=", &last)));
-    if count_rows(dialect, &twins).await? > 1 {
-        return Err(refusal("is not unique"));
-    }
-    Ok(statement.then(|it| format!("WHERE {}", view.compare(it, key, ">", &last))))
-}
-
 async fn total(dialect: &mut dyn Dialect, count: &Query) -> Result<Option<u64>> {
     let pick = Pick { field: Field::new("count", Type::Int), cell: 0, path: Path::default(), is_cast: true };
     let (statement, mut total) = (Statement::of_query(dialect.flavor(), count).nested("*"), None);
@@ -196,14 +189,29 @@ async fn total(dialect: &mut dyn Dialect, count: &Query) -> Result<Option<u64>> 
     }
 }
 
-/// A statement that fails on its own data, as by dividing by zero, has no row to reject.
-pub fn for_good(error: Error) -> Error {
-    if error.class == Class::Reject { Error::fail(error) } else { error }
+/// Whether the sink writes what the source reads. Then all is read before any is loaded: a query that went on from its
+/// key would meet the new rows, and one under way would keep the table, or a whole SQLite file, locked.
+fn feeds(sink: &plan::SqlSink, source: &plan::SqlSource) -> bool {
+    match (&sink.connection, &source.connection) {
+        (Connection::Sqlite(one), Connection::Sqlite(other)) => one.canonicalize().ok() == other.canonicalize().ok(),
+        (Connection::Postgres(one), Connection::Postgres(other))
+        | (Connection::MySql(one), Connection::MySql(other)) => {
+            let text = match &source.relation {
+                Relation::Table(name) => name.to_string(),
+                Relation::Query(query) => Statement::of_query(Flavor::Postgres, query).text,
+            };
+            one.identity() == other.identity() && (text == sink.table.to_string() || may_name(&text, &sink.table))
+        }
+        _ => false,
+    }
 }
 
-fn is_same_file(one: &Connection, other: &Connection) -> bool {
-    let (Connection::Sqlite(one), Connection::Sqlite(other)) = (one, other) else { return false };
-    one.canonicalize().ok() == other.canonicalize().ok()
+fn may_name(sql: &str, table: &TableName) -> bool {
+    let (sql, name) = (sql.replace(['"', '`'], "").to_lowercase(), table.name.to_lowercase());
+    sql.split(|c: char| !c.is_alphanumeric() && !"_.$".contains(c)).any(|word| match word.rsplit_once('.') {
+        Some((schema, word)) => word == name && table.schema.as_ref().is_none_or(|ours| ours.to_lowercase() == schema),
+        None => word == name,
+    })
 }
 
 #[async_trait]
@@ -214,10 +222,7 @@ impl Source for SqlSource {
             match self.next_page().await.map_err(|error| self.at_source(error)) {
                 Ok(page) => return Ok(page),
                 Err(error) if self.can_continue => backoff.after(error, None).await?,
-                Err(error) => {
-                    (self.state.rows_read, self.state.last) = (0, Vec::new());
-                    return Err(error);
-                }
+                Err(error) => return Err(error),
             }
         }
     }
@@ -232,6 +237,10 @@ impl Source for SqlSource {
 
     fn checkpoint(&self) -> String {
         save(&self.state)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.state.warnings.iter().cloned().collect()
     }
 
     fn share_read(&self) -> Option<f64> {

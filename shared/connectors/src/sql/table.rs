@@ -19,6 +19,20 @@ pub fn check_names(fields: &[Field]) -> Result<()> {
     }
 }
 
+/// The batch without the columns that the table computes for itself.
+pub fn without_generated(sink: &SqlSink, table: &Table, batch: &Batch, notes: &mut Vec<String>) -> Batch {
+    let mut kept = Batch { len: batch.len, ..Batch::default() };
+    for ((column, field), values) in matches(table, &batch.fields).into_iter().zip(&batch.fields).zip(&batch.columns) {
+        if column.is_some_and(|column| column.is_generated) {
+            notes.push(format!("the column `{}` of {} is generated, so it is not written", field.name, sink.table));
+        } else {
+            kept.fields.push(field.clone());
+            kept.columns.push(values.clone());
+        }
+    }
+    kept
+}
+
 /// `table` is as it was last seen, so that a batch which fits costs no query.
 pub async fn make_room(
     dialect: &mut dyn Dialect,

@@ -3,9 +3,8 @@
 use rustls::CertificateError;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use weir_core::plan::Server;
 use weir_core::{Error, Result};
-
-use super::address::Address;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
@@ -34,9 +33,9 @@ pub struct Identity {
 }
 
 impl Tls {
-    pub fn take(address: &mut Address<'_>) -> Result<Self> {
-        let mode = address.take("sslmode").map(|word| parse_mode(&word)).transpose()?;
-        let file = address.take("sslrootcert").or(address.take("sslca"));
+    pub fn take(server: &mut Server) -> Result<Self> {
+        let mode = server.take("sslmode").map(|word| parse_mode(&word)).transpose()?;
+        let file = server.take("sslrootcert").or(server.take("sslca"));
         // Whoever names an authority means it to be checked. A public one signs for anybody, so it needs the name too.
         let mode = match (mode.unwrap_or(Mode::Prefer), file.as_deref()) {
             (Mode::Disable, _) => Mode::Disable,
@@ -47,12 +46,12 @@ impl Tls {
         let authorities = match file.as_deref() {
             _ if mode < Mode::VerifyCa => Vec::new(),
             None | Some("system") => rustls_native_certs::load_native_certs().certs,
-            Some(file) => read_pem(address, file)?.1,
+            Some(file) => read_pem(server, file)?.1,
         };
-        let identity = match [address.take("sslcert"), address.take("sslkey")] {
+        let identity = match [server.take("sslcert"), server.take("sslkey")] {
             [Some(chain), Some(key)] => Some(Identity {
-                chain: read_pem::<CertificateDer>(address, &chain)?.0,
-                key: read_pem::<PrivateKeyDer>(address, &key)?.0,
+                chain: read_pem::<CertificateDer>(server, &chain)?.0,
+                key: read_pem::<PrivateKeyDer>(server, &key)?.0,
             }),
             [None, None] => None,
             _ => return Err(Error::fail("a client's certificate needs both `sslcert` and `sslkey`")),
@@ -73,8 +72,8 @@ fn parse_mode(word: &str) -> Result<Mode> {
 }
 
 /// The PEM text, and what it has of this kind. `written` is a path or, as a function has no files, the text itself.
-fn read_pem<T: PemObject>(address: &Address<'_>, written: &str) -> Result<(Vec<u8>, Vec<T>)> {
-    let (place, bytes) = match address.path(written) {
+fn read_pem<T: PemObject>(server: &Server, written: &str) -> Result<(Vec<u8>, Vec<T>)> {
+    let (place, bytes) = match server.folder.join(written) {
         _ if written.contains("-----BEGIN") => ("the PEM text in it".into(), Ok(written.into())),
         path => (path.display().to_string(), std::fs::read(path)),
     };

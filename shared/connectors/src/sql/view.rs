@@ -11,8 +11,9 @@ use weir_core::value::{Type, Zone};
 use weir_core::wording::or_else;
 use weir_core::{Error, Result};
 
+use super::cell::Pick;
 use super::dialect::{Dialect, Form, ResultColumn, Table};
-use super::gather::{Layout, Pick};
+use super::gather::Layout;
 use super::statement::{Statement, commas, qualified};
 use super::table::find;
 
@@ -36,8 +37,9 @@ impl View {
                 Self { from: Statement::new(flavor, qualified(flavor, &name)), table: Some(table), columns: Vec::new() }
             }
         };
-        this.columns =
-            dialect.columns(&if this.table.is_some() { this.select("*") } else { this.from.clone() }).await?;
+        // In MySQL, `*` would pass over invisible columns, and ask for those that the user may not see.
+        let all = |table: &Table| this.select(&commas(table.columns.iter().map(|column| flavor.quote(&column.name))));
+        this.columns = dialect.columns(&this.table.as_ref().map_or_else(|| this.from.clone(), all)).await?;
         // MySQL gives these as text, and only the table says what they are.
         for column in this.columns.iter_mut().filter(|column| column.ty == Type::Text) {
             if let Some(ty @ (Type::Json | Type::Interval)) =

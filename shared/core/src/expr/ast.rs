@@ -73,8 +73,9 @@ impl Expr {
     pub(super) fn short(&self) -> String {
         match &self.kind {
             Kind::Column(name) if is_bare_name(name) => name.clone(),
+            Kind::Column(name) => format!("`{name}`"),
             Kind::Position(number) => format!("${number}"),
-            _ => "x".into(),
+            _ => "(…)".into(),
         }
     }
 

@@ -114,7 +114,8 @@ impl Call<'_> {
         let active = self.active;
         let operands: Vec<_> = (0..self.arity()).map(|index| self.operand(index, active)).collect();
         let is_constant = operands.iter().all(Operand::is_constant);
-        let mut wanted = if is_constant { Mask::new_set(1) } else { active.clone() };
+        let mut wanted =
+            if is_constant { Mask::from_iter([active.set_indices().next().is_some()]) } else { active.clone() };
         for operand in operands.iter().filter(|_| null_spreads) {
             wanted = &wanted & &operand.present(wanted.len());
         }

@@ -90,7 +90,7 @@ impl<'a> Checker<'a> {
     fn call(&mut self, name: &str, name_span: &Span, args: &[Expr], scope: Scope<'_>) -> Result<Program, Mistake> {
         let (mut arguments, mut is_counted) = (Vec::new(), true);
         for arg in args {
-            if matches!(arg.kind, Kind::AllColumns) {
+            if matches!(arg.kind, Kind::AllColumns) && name.starts_with(char::is_alphabetic) {
                 is_counted &= !scope.schema.is_open;
                 let column = |(index, field): (usize, &Field)| Argument::new(arg, Program::column(index, field.ty));
                 arguments.extend(scope.schema.fields.iter().enumerate().map(column));

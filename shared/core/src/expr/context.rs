@@ -53,6 +53,10 @@ pub struct Surroundings {
     pub last_success: Option<jiff::Timestamp>,
 }
 
+fn instant(at: Option<jiff::Timestamp>) -> Constant {
+    Constant::new(Type::Timestamp, at.map_or(Value::Null, |at| Value::Timestamp(at.as_microsecond())))
+}
+
 impl Context {
     pub(super) fn global(&self, namespace: Namespace, name: &str, span: &Span) -> Result<Constant, Mistake> {
         let mistake = |message: String| Mistake::new(span, message);
@@ -85,14 +89,15 @@ impl Context {
         }
     }
 
+    pub(super) fn started_at(&self) -> Constant {
+        instant(self.surroundings.as_ref().map(|given| given.started_at))
+    }
+
     fn run(&self, name: &str, span: &Span) -> Result<Constant, Mistake> {
         let given = self.surroundings.as_ref();
-        let instant = |at: Option<jiff::Timestamp>| {
-            Constant::new(Type::Timestamp, at.map_or(Value::Null, |at| Value::Timestamp(at.as_microsecond())))
-        };
         match name {
             "id" => Ok(given.map_or(Constant::null(Type::Text), |given| Constant::text(&given.run_id))),
-            "started_at" => Ok(instant(given.map(|given| given.started_at))),
+            "started_at" => Ok(self.started_at()),
             "last_success" => Ok(instant(given.and_then(|given| given.last_success))),
             "watermark" => Err(Mistake::new(span, not_available("`run.watermark`"))),
             _ => Err(Mistake::new(span, format!("there is no `run.{name}`"))

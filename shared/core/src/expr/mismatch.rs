@@ -7,6 +7,8 @@ use crate::mistake::{Mistake, Span};
 use crate::value::{Type, Value, Zone, cast};
 use crate::wording::counted;
 
+const NOT_A_JOIN: &str = "`||` means `or`; text is joined with `+` or `concat`";
+
 pub(super) fn mismatch(
     function: &Function,
     arguments: &[Argument<'_>],
@@ -24,7 +26,7 @@ pub(super) fn mismatch(
     let (argument, param) = (&arguments[index], nearest.params[index]);
     let (found, wanted, span) = (argument.program.ty, nearest.type_of(param), &argument.expr.span);
     if let Some(text) = argument.text_literal() {
-        return unreadable(name, text, wanted, arguments, zone, span);
+        return unreadable(function, text, wanted, arguments, zone, span);
     }
     let types: Vec<_> = arguments.iter().map(|argument| argument.program.ty.name()).collect();
     let message = match param {
@@ -39,11 +41,15 @@ pub(super) fn mismatch(
         _ => format!("`{name}` expects {wanted} here, but this is {found}"),
     };
     let help = match (found, wanted) {
-        (Type::Text, Type::Bool) if name == "or" => "`||` means `or`; text is joined with `+` or `concat`".to_owned(),
+        (Type::Text, Type::Bool) if name == "or" => NOT_A_JOIN.to_owned(),
         (_, Type::Bool) if matches!(param, Param::Test | Param::Is(_)) => comparing(argument.expr),
         (_, Type::Text) if param == Param::Compared => {
             let text = arguments.iter().find(|other| other.program.ty == Type::Text).unwrap_or(argument);
             format!("cast the text, as in `{}:{}`", text.expr.short(), found.name())
+        }
+        // It may have a fraction.
+        (Type::Text, Type::Int) if matches!(name, "-" | "*" | "/") => {
+            format!("cast it, as in `{}:Numeric`", argument.expr.short())
         }
         _ if found.casts_to(wanted) => format!("cast it, as in `{}:{}`", argument.expr.short(), wanted.name()),
         _ => format!("it is written {}", function.usage()),
@@ -58,7 +64,7 @@ pub(super) fn comparing(value: &Expr) -> String {
 
 /// A text literal that does not read as the type beside it.
 fn unreadable(
-    name: &str,
+    function: &Function,
     text: Value<'_>,
     wanted: Type,
     arguments: &[Argument<'_>],
@@ -66,8 +72,12 @@ fn unreadable(
     span: &Span,
 ) -> Mistake {
     let other = arguments.iter().find(|other| other.program.ty != Type::Text);
-    let Some(other) = other.filter(|_| name == "+") else {
-        return Mistake::new(span, cast(text, wanted, zone, &mut String::new()).err().unwrap_or_default());
+    let Some(other) = other.filter(|_| function.name == "+") else {
+        let help = match function.name {
+            "or" => Some(NOT_A_JOIN.to_owned()),
+            name => name.starts_with(char::is_alphabetic).then(|| format!("it is written {}", function.usage())),
+        };
+        return Mistake::new(span, cast(text, wanted, zone, &mut String::new()).err().unwrap_or_default()).help(help);
     };
     Mistake::new(span, format!("cannot add {} to {}", text.quoted(zone), other.program.ty))
         .help(format!("to join them as text, cast the other side, as in `{}:Text`", other.expr.short()))

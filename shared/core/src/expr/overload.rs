@@ -5,8 +5,9 @@ use super::eval::{Operation, Program};
 use super::functions::{self, Function, Param, Signature};
 use super::mismatch::mismatch;
 use super::{Constant, Context, Namespace};
+use crate::json;
 use crate::mistake::{Mistake, Span};
-use crate::value::{Type, Value, Zone, cast};
+use crate::value::{Interval, Type, Value, Zone, cast};
 
 pub(super) struct Argument<'a> {
     pub expr: &'a Expr,
@@ -23,6 +24,14 @@ impl<'a> Argument<'a> {
             Kind::Literal(constant) if constant.ty == Type::Text => Some(constant.value()),
             _ => None,
         }
+    }
+
+    fn spells_json(&self) -> bool {
+        matches!(self.text_literal(), Some(Value::Text(text)) if text.starts_with(['[', '{']) && json::validate(text).is_ok())
+    }
+
+    fn spells_interval(&self) -> bool {
+        matches!(self.text_literal(), Some(Value::Text(text)) if text.ends_with(char::is_alphabetic) && Interval::parse(text).is_some())
     }
 
     /// Its value if it is a literal or a parameter, else NULL. A secret is left out, since a mistake may quote it.
@@ -116,6 +125,10 @@ fn shared_type(arguments: &[Argument<'_>], params: &[Param]) -> Type {
         Some(Type::Int) if has(Type::Json) && params.contains(&Param::Compared) => Type::NUMERIC,
         Some(Type::Numeric(_)) if has(Type::Json) || has(Type::Text) => Type::NUMERIC,
         Some(ty) => ty,
+        // As in `coalesce(order.items, '[]')`.
+        None if has(Type::Json) && generic().all(|(it, _)| it.program.ty != Type::Text || it.spells_json()) => {
+            Type::Json
+        }
         None => [Type::Text, Type::Json].into_iter().find(|ty| has(*ty)).unwrap_or(Type::Null),
     }
 }
@@ -165,6 +178,13 @@ pub(super) fn resolve(
     let (mut fitting, unfitting): (Vec<_>, Vec<_>) =
         function.signatures.iter().filter_map(lay_over).partition(|candidate| candidate.cost().is_some());
     fitting.sort_by_key(Candidate::cost);
+    // `order.placed + '1 day'` is not meant to join two texts.
+    if let ("+", [moment, span]) = (function.name, &arguments[..])
+        && moment.program.ty == Type::Json
+        && span.spells_interval()
+    {
+        fitting.retain(|candidate| candidate.returns() == Type::Timestamp);
+    }
     if fitting.is_empty() {
         return Err(mismatch(function, &arguments, &unfitting, at, zone));
     }
@@ -195,11 +215,4 @@ fn first_sound(fitting: &[Candidate<'_>], arguments: &[Argument<'_>]) -> Result<
     let Err((index, fault)) = vet(&fitting[0]) else { return Ok(0) };
     let other = fitting.iter().position(|other| other.cost() == fitting[0].cost() && vet(other).is_ok());
     other.ok_or_else(|| Mistake::new(&arguments[index].expr.span, fault))
-}
-
-impl Context {
-    fn started_at(&self) -> Constant {
-        let at = self.surroundings.as_ref().map(|given| given.started_at.as_microsecond());
-        Constant::new(Type::Timestamp, at.map_or(Value::Null, Value::Timestamp))
-    }
 }

@@ -154,11 +154,15 @@ pub fn elements(text: &str) -> Vec<&str> {
     elements
 }
 
-/// The members of valid JSON. Anything but an object has none.
+/// The members of valid JSON. Anything but an object has none. Of two with one key, the last counts.
 pub fn members(text: &str) -> Vec<(String, &str)> {
     let (mut scanner, mut members) = (Scanner::new(text), Vec::new());
     if let Ok(b'{') = scanner.peek() {
         let _ = scanner.object(str::to_owned, |scanner, key| scanner.value().map(|value| members.push((key, value))));
     }
+    let mut seen = std::collections::HashSet::new();
+    members.reverse();
+    members.retain(|(key, _)| seen.insert(key.clone()));
+    members.reverse();
     members
 }

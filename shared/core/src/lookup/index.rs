@@ -19,6 +19,7 @@ pub(super) struct Match {
     pub row: usize,
     /// Why a row with this key cannot be given an answer.
     pub fault: Option<Fault>,
+    is_unreadable: bool,
 }
 
 impl Index {
@@ -30,7 +31,7 @@ impl Index {
                 continue;
             }
             let fault = faults.remove(&row).map(|fault| format!("its match cannot be read: {fault}"));
-            let new = Match { page: page.clone(), row, fault };
+            let new = Match { page: page.clone(), row, is_unreadable: fault.is_some(), fault };
             match self.0.get_mut(&key) {
                 Some(known) => known.meet(new, lookup, zone),
                 None => drop(self.0.insert(key.clone(), new)),
@@ -49,10 +50,16 @@ impl Match {
     }
 
     fn meet(&mut self, other: Self, lookup: &Lookup, zone: &Zone) {
+        // A row whose place in the order cannot be read might come first.
+        let is_unranked = |row: &Self| {
+            row.is_unreadable && (lookup.taken().end..row.page.columns.len()).any(|at| row.value(at).is_null())
+        };
         let ranks = lookup.order.iter().zip(lookup.taken().end..);
         let mut ranks = ranks.map(|(order, column)| rank(other.value(column), self.value(column), order.is_descending));
         let differs = |column: &usize| rank(other.value(*column), self.value(*column), false).is_ne();
         match ranks.find(|rank| rank.is_ne()) {
+            _ if is_unranked(self) => {}
+            _ if is_unranked(&other) => *self = other,
             Some(Ordering::Less) => *self = other,
             Some(_) => {}
             None if self.fault.is_some() || other.fault.is_some() => self.fault = self.fault.take().or(other.fault),

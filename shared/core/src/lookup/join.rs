@@ -34,10 +34,10 @@ impl Join {
         let their_type = |index: usize| theirs.map_or(Type::Null, |fields| fields[index].ty);
         let mut matches = Vec::new();
         for (index, (name, expr)) in lookup.matches.iter().enumerate() {
-            let (theirs, ours) = (Field::new(name, their_type(index)), checker.value(expr, schema, &[]));
-            if !is_file || ours.ty != Type::Text {
-                checker.mistakes.extend(mismatch(&theirs, ours.ty, expr));
-            }
+            let ours = checker.value(expr, schema, &[]);
+            let theirs =
+                Field::new(name, if is_file && ours.ty == Type::Text { Type::Text } else { their_type(index) });
+            checker.mistakes.extend(mismatch(&theirs, ours.ty, expr));
             matches.push((theirs, ours));
         }
         let takes =

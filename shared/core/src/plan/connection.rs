@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use super::reader::Reader;
+use super::server::Server;
 use super::yaml::Node;
 use crate::mistake::Mistake;
-use crate::redact::Secret;
 use crate::space;
 use crate::sql::Flavor;
 use crate::wording::not_available;
@@ -16,23 +16,11 @@ pub enum Connection {
     Sqlite(PathBuf),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Server {
-    pub url: Secret,
-    /// Where the paths of certificates start.
-    pub folder: PathBuf,
-}
-
 impl Connection {
     /// `folder` is where relative paths start, if there are local files. No message quotes the URL.
     pub fn parse(url: &str, folder: Option<&Path>) -> Result<Self, String> {
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
-        let server = || match rest.strip_prefix("//").map(|rest| rest.split_once('@').unwrap_or(("", rest))) {
-            None => Err(format!("expected `//` after `{scheme}:`")),
-            // Part of such a password would be taken for the host, and so be shown in messages.
-            Some((_, after)) if after.contains('@') => Err("an `@` in a user or a password must be written %40".into()),
-            Some(_) => Ok(Server { url: Secret::new(url), folder: folder.unwrap_or(Path::new("")).into() }),
-        };
+        let server = || Server::parse(scheme, rest, folder.unwrap_or(Path::new("")));
         match (scheme, rest, folder) {
             ("postgres" | "postgresql", ..) => server().map(Self::Postgres),
             ("mysql" | "mariadb", ..) => server().map(Self::MySql),

@@ -46,15 +46,26 @@ impl Display for TableName {
     }
 }
 
+/// A part may be in double quotes or backticks, as in SQL, and then may have a dot.
 pub(super) fn parse_table(text: &str) -> Result<TableName, String> {
-    let parts: Vec<_> = text.split('.').collect();
-    match parts[..] {
-        _ if parts.contains(&"") || text.contains('\0') => None,
-        [name] => Some(TableName { schema: None, name: name.into() }),
-        [schema, name] => Some(TableName { schema: Some(schema.into()), name: name.into() }),
+    let name = match name_at(text) {
+        _ if text.contains('\0') => None,
+        Some((name, "")) => Some(TableName { schema: None, name }),
+        Some((schema, rest)) if let Some((name, "")) = rest.strip_prefix('.').and_then(name_at) => {
+            Some(TableName { schema: Some(schema), name })
+        }
         _ => None,
-    }
-    .ok_or_else(|| format!("expected `table` or `schema.table`, found `{text}`"))
+    };
+    name.ok_or_else(|| format!("expected `table` or `schema.table`, found `{text}`"))
+}
+
+/// The name at the start of `text`, and the rest.
+fn name_at(text: &str) -> Option<(String, &str)> {
+    let (name, rest) = match text.chars().next()? {
+        quote @ ('"' | '`') => text[1..].split_once(quote)?,
+        _ => text.split_at(text.find('.').unwrap_or(text.len())),
+    };
+    (!name.is_empty()).then(|| (name.into(), rest))
 }
 
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<SqlSource> {
@@ -98,6 +109,14 @@ fn parse_query(source: Text<'_>, flavor: Option<Flavor>, values: &Values) -> Res
     for span in scanned.parameters {
         let name = &text[span.start + 1..span.end];
         let value = values.get(name).ok_or_else(|| unbound(name, values, &source.span(span.start, span.end)))?;
+        let word_before = text[..span.start].trim_end_matches(|c: char| c == '(' || c.is_whitespace());
+        let word_before = word_before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next();
+        if value.ty == Type::Json && word_before.is_some_and(|word| word.eq_ignore_ascii_case("in")) {
+            let help = "open it with `jsonb_array_elements_text`, `JSON_TABLE` or `json_each`".to_owned();
+            return Err(
+                Mistake::new(&source.span(span.start, span.end), "a Json array is bound as one value").help(help)
+            );
+        }
         pieces
             .extend([Piece::Written(text[written..span.start].into()), Piece::Inserted((name.into(), value.clone()))]);
         written = span.end;

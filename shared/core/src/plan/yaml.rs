@@ -98,7 +98,12 @@ impl Node {
             Kind::Map(entries) => {
                 for Entry { key, value, .. } in entries {
                     let is_auth = key == "auth" || key.eq_ignore_ascii_case("authorization");
-                    value.hide_credentials(is_credential || is_auth, document);
+                    // A password is easily found in a URL, but not in the forms that other tools have for one.
+                    let is_foreign =
+                        |text: &str| !text.contains("://") && !text.starts_with("sqlite:") && text.contains(['@', '=']);
+                    let is_address =
+                        key == "connection" && matches!(&value.kind, Kind::Scalar(text, _) if is_foreign(text));
+                    value.hide_credentials(is_credential || is_auth || is_address, document);
                 }
             }
         }

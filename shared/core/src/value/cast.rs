@@ -132,6 +132,12 @@ fn refusal(value: Value<'_>, to: Type, zone: &Zone) -> Fault {
     let number = text.parse::<f64>().ok().filter(|_| text.contains(|c: char| c.is_ascii_digit()));
     let is_grouped = text.contains(',') && text.replace([',', '.'], "").parse::<i128>().is_ok();
     let why = match (to, number) {
+        (Type::Int, Some(number)) if number.fract() != 0.0 && matches!(value, Value::Json(_)) => {
+            ": it is not a whole number; `:Numeric` reads it as it is".into()
+        }
+        (Type::Timestamp, _) if Moment::parse(text).is_some() => {
+            format!(": in {} it is outside the years 1 to 9999", zone.name())
+        }
         (Type::Int, Some(number)) if number.abs() < i64::MAX as f64 => ": it is not written as a whole number".into(),
         (Type::Numeric(None), Some(_)) => format!(": it needs more than {} digits", limits::NUMERIC_DIGITS),
         (_, Some(_)) if to.is_number() => ": it is out of range".into(),

@@ -55,6 +55,9 @@ impl Interval {
         if let Some(iso) = text.strip_prefix("-p") {
             return Self::parse_iso(iso)?.negated();
         }
+        if let Some(words) = text.strip_suffix(" ago") {
+            return Self::parse_words(words)?.negated();
+        }
         text.strip_prefix('p').map_or_else(|| Self::parse_words(&text), Self::parse_iso)
     }
 
@@ -80,7 +83,7 @@ impl Interval {
             let (unit, after) = after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
             let part = if unit.is_empty() { Self::parse_clock(count) } else { Self::counted(count, unit) };
             sum = Some(part?.plus(sum.unwrap_or_default())?);
-            rest = after.trim_start();
+            rest = after.trim_start_matches(',').trim_start();
         }
         sum
     }
@@ -91,14 +94,22 @@ impl Interval {
         if !matches!(parts.len(), 2 | 3) || unsigned.contains(['-', '+']) {
             return None;
         }
-        let mut parts = parts.into_iter().zip(["h", "m", "s"]);
+        // `1:30.5` is minutes and seconds. Only the first part may run past 59, and only the last have a fraction.
+        let units = if parts.len() == 2 && parts[1].contains('.') { &["m", "s"][..] } else { &["h", "m", "s"] };
+        let is_sixty = |part: &&str| part.parse().is_ok_and(|count: f64| count >= 60.0);
+        if parts[1..].iter().any(is_sixty) || parts[..parts.len() - 1].concat().contains('.') {
+            return None;
+        }
+        let mut parts = parts.into_iter().zip(units);
         let sum = parts.try_fold(Self::default(), |sum, (count, unit)| sum.plus(Self::counted(count, unit)?))?;
         if text.starts_with('-') { sum.negated() } else { Some(sum) }
     }
 
     fn counted(count: &str, unit: &str) -> Option<Self> {
         let one = match unit {
-            "y" | "yr" | "yrs" | "year" | "years" => of(12, 0, 0),
+            "y" | "yr" | "yrs" | "year" | "years" => {
+                return Some(of(Decimal::parse(count)?.times(12.into())?.rounded(0)?.to_int()?.try_into().ok()?, 0, 0));
+            }
             "mon" | "mons" | "month" | "months" => of(1, 0, 0),
             "w" | "week" | "weeks" => of(0, 7, 0),
             "d" | "day" | "days" => of(0, 1, 0),

@@ -52,9 +52,10 @@ impl Zone {
 
     /// Months and days move the calendar and keep the time of day; the rest is elapsed time.
     pub fn add(&self, mut instant: i64, interval: Interval) -> Option<i64> {
-        if interval.months != 0 || interval.days != 0 {
+        for (months, more_days) in [(interval.months, 0), (0, interval.days)].into_iter().filter(|step| *step != (0, 0))
+        {
             let (days, time) = calendar::split(self.wall_clock(instant));
-            let days = i64::from(calendar::add_months(days, interval.months)?) + i64::from(interval.days);
+            let days = i64::from(calendar::add_months(days, months)?) + i64::from(more_days);
             instant = self.instant(i64::from(calendar::checked_date(days)?) * DAY + time)?;
         }
         self.checked(instant.checked_add(interval.micros)?)

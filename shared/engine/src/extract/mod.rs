@@ -86,7 +86,7 @@ impl Job {
             }
         };
         if !source.can_continue() {
-            let _ = cuts.send(whole::read(self, pace, &mut *source).await?).await;
+            let _ = cuts.send(whole::read(self, pace, source).await?).await;
             return Ok(());
         }
         while let Ok(slot) = cuts.reserve().await {

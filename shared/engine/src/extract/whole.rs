@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{ready, try_join_all};
-use weir_connectors::{Backoff, Source};
+use weir_connectors::{Backoff, Source, open_source};
 use weir_core::limits::WHOLE_READ;
 use weir_core::plan::Retry;
 use weir_core::{Error, Result};
@@ -14,14 +14,15 @@ use super::{Cut, Cutter, Pace};
 use crate::Job;
 use crate::run::SourceState;
 
-pub async fn read(job: &Job, pace: Pace, source: &mut dyn Source) -> Result<Cut> {
+pub async fn read(job: &Job, pace: Pace, source: Box<dyn Source>) -> Result<Cut> {
     let limit = if matches!(pace, Pace::Rounds { .. }) { WHOLE_READ } else { Duration::MAX };
     let error = match tokio::time::timeout(limit, attempts(job, pace, source)).await {
         Ok(Ok(Ok(cut))) => return Ok(cut),
         Ok(Ok(Err(error))) => error,
         Ok(Err(unstored)) => return Err(unstored),
         Err(_) => Error::fail(format!(
-            "the source has no `key` to continue from, and cannot be read in one invocation's {} minutes; give it one",
+            "the source must be read in one go, and that takes more than an invocation's {} minutes; \
+             give it a `key` to continue from, and no sink that writes to it",
             limit.as_secs() / 60
         )),
     };
@@ -29,26 +30,36 @@ pub async fn read(job: &Job, pace: Pace, source: &mut dyn Source) -> Result<Cut>
 }
 
 /// The inner error is the source's.
-async fn attempts(job: &Job, pace: Pace, source: &mut dyn Source) -> Result<Result<Cut>> {
-    let mut backoff = Backoff::new(Retry::default());
+async fn attempts(job: &Job, pace: Pace, source: Box<dyn Source>) -> Result<Result<Cut>> {
+    let (mut backoff, mut opened) = (Backoff::new(Retry::default()), Ok(source));
     loop {
-        let (mut cutter, mut blobs) = (Cutter::new(job, pace), Vec::new());
-        let mut cut = cutter.cut(None, SourceState::Reading);
-        let first_index = cut.first_index;
-        while cut.source == SourceState::Reading {
-            let (stored, state) = tokio::join!(try_join_all(cut.segments), cutter.fill(source));
-            blobs.extend(stored?);
-            cut = cutter.cut(Some(source), state);
-        }
-        let SourceState::Failed(error) = cut.source else {
-            let stored = blobs.into_iter().map(|key| ready(Ok(key)).boxed());
-            return Ok(Ok(Cut { first_index, segments: stored.chain(cut.segments).collect(), ..cut }));
+        let read = match opened {
+            Ok(source) => attempt(job, pace, source).await?,
+            Err(error) => Err(job.presentable(error)),
         };
-        for key in blobs {
-            job.discard(&key).await;
-        }
+        let Err(error) = read else { return Ok(read) };
         if let Err(error) = backoff.after(error, None).await {
             return Ok(Err(error));
         }
+        opened = open_source(&job.plan, None).await;
     }
+}
+
+async fn attempt(job: &Job, pace: Pace, mut source: Box<dyn Source>) -> Result<Result<Cut>> {
+    let (mut cutter, mut blobs) = (Cutter::new(job, pace), Vec::new());
+    let mut cut = cutter.cut(None, SourceState::Reading);
+    let first_index = cut.first_index;
+    while cut.source == SourceState::Reading {
+        let (stored, state) = tokio::join!(try_join_all(cut.segments), cutter.fill(&mut *source));
+        blobs.extend(stored?);
+        cut = cutter.cut(Some(&*source), state);
+    }
+    let SourceState::Failed(error) = cut.source else {
+        let stored = blobs.into_iter().map(|key| ready(Ok(key)).boxed());
+        return Ok(Ok(Cut { first_index, segments: stored.chain(cut.segments).collect(), ..cut }));
+    };
+    for key in blobs {
+        job.discard(&key).await;
+    }
+    Ok(Err(error))
 }

@@ -17,10 +17,11 @@ const THIS_TABLE: &str = "table_schema = coalesce(?, database()) AND table_name 
 
 const COLUMNS: &str = "
     SELECT column_name, column_type, data_type, coalesce(character_maximum_length, numeric_precision, 0),
-        coalesce(numeric_scale, datetime_precision), character_set_name, is_nullable = 'YES', column_comment
+        coalesce(numeric_scale, datetime_precision), character_set_name, is_nullable = 'YES', column_comment,
+        coalesce(generation_expression, '') <> ''
     FROM information_schema.columns";
 
-type ColumnRow = (String, String, String, u64, Option<u32>, Option<String>, bool, String);
+type ColumnRow = (String, String, String, u64, Option<u32>, Option<String>, bool, String, bool);
 
 /// The name under which a database exists.
 pub async fn find_schema(db: &mut Conn, name: &str) -> Result<Option<String>> {
@@ -72,7 +73,7 @@ pub async fn describe(db: &mut Conn, table: &TableName, is_maria: bool) -> Resul
 }
 
 fn column(row: ColumnRow, is_ours: bool, checks: &[String]) -> TableColumn {
-    let (name, declared, base, size, scale, charset, is_nullable, comment) = row;
+    let (name, declared, base, size, scale, charset, is_nullable, comment, is_generated) = row;
     let is_unsigned = declared.contains("unsigned");
     let whole = |bits| (Type::Int, Some(if is_unsigned { Bound::unsigned(bits) } else { Bound::signed(bits) }));
     let (digits, length, decimals) = (size as u32, size as usize, scale.and_then(Bound::decimals));
@@ -116,7 +117,7 @@ fn column(row: ColumnRow, is_ours: bool, checks: &[String]) -> TableColumn {
         _ => (Type::Blob, (length > 0).then_some(Bound::Bytes(0..=length))),
     };
     bounds.extend(bound.into_iter().chain(charset.as_deref().and_then(alphabet).map(Bound::Alphabet)));
-    TableColumn { name, declared, base, ty: Some(ty), bounds }
+    TableColumn { name, declared, base, ty: Some(ty), bounds, is_generated }
 }
 
 /// The characters that a character set has at most. The server refuses any others that it lacks.

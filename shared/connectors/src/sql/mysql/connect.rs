@@ -12,8 +12,8 @@ use weir_core::limits::CONNECT_WAIT;
 use weir_core::plan::Server;
 use weir_core::{Class, Error, Result};
 
-use crate::sql::address::{Address, decoded, name_of, within};
 use crate::sql::tls::{self, Mode, Tls};
+use crate::sql::within;
 
 pub struct Session(Option<Conn>);
 
@@ -47,31 +47,27 @@ impl Session {
 }
 
 fn parse(server: &Server) -> Result<(OptsBuilder, Tls, Duration, String)> {
-    let mut address = Address::of(server);
-    // A password is often written as it is, with its `/` or `#`.
-    let (_, rest) = address.base.split_once("//").unwrap_or_default();
-    let (credentials, place) = rest.split_once('@').unwrap_or(("", rest));
-    let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
-    let url = Url::parse(&format!("mysql://{place}")).map_err(Error::fail)?;
+    let mut server = server.clone();
+    let url = Url::parse(&format!("mysql://{}", server.place)).map_err(Error::fail)?;
     let (host, port) = (url.host_str().unwrap_or("localhost"), url.port().unwrap_or(3306));
-    let database = decoded(url.path().trim_start_matches('/'));
+    let database = server.database();
     let given = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
     let options = OptsBuilder::default()
         .ip_or_hostname(host.trim_matches(['[', ']']))
         .tcp_port(port)
-        .user(given(&decoded(user)))
-        .pass(given(&decoded(password)))
+        .user(given(&server.user))
+        .pass(server.password.as_ref().map(|password| password.expose()))
         .db_name(given(&database))
-        .socket(address.take("socket"))
+        .socket(server.take("socket"))
         .prefer_socket(false)
         .tcp_keepalive(Some(CONNECT_WAIT));
-    let wait = address.take("connecttimeout").map(|seconds| seconds.parse().map(Duration::from_secs)).transpose();
+    let wait = server.take("connecttimeout").map(|seconds| seconds.parse().map(Duration::from_secs)).transpose();
     let wait = wait.map_err(|_| Error::fail("`connect_timeout` must be a number of seconds"))?;
-    let tls = Tls::take(&mut address)?;
+    let tls = Tls::take(&mut server)?;
     // weir always speaks UTF-8, whatever other clients of the same URL need.
-    address.take("charset");
-    match address.settings.first() {
-        Some(other) => Err(Error::fail(format!("unknown option `{}`", name_of(other)))),
+    server.take("charset");
+    match server.settings.first() {
+        Some(other) => Err(Error::fail(format!("unknown option `{}`", other.name))),
         None => Ok((options, tls, wait.unwrap_or(CONNECT_WAIT), format!("MySQL at {host}:{port}/{database}"))),
     }
 }

@@ -20,9 +20,9 @@ use weir_core::value::{Digits, Type};
 use weir_core::{Error, Result};
 
 use super::dialect::{Dialect, Insert, OURS, Purpose, ResultColumn, Table, TableColumn};
+use super::for_good;
 use super::gather::{Gatherer, Pages, abandoned};
 use super::ledger;
-use super::source::for_good;
 use super::statement::{self, Statement, commas};
 use super::table::any_row;
 use crate::{Ledger, LedgerId, Page};
@@ -152,7 +152,17 @@ impl Dialect for MySql {
         Ok(columns.iter().map(result_column).collect())
     }
 
+    fn doubt(&self, statement: &Statement) -> Option<String> {
+        let doubt = "the query's times lie on both sides of a clock change, so beside a TIMESTAMP column (not a DATETIME) \
+                     one is off by that change; bind `toUnix(…)` and write FROM_UNIXTIME(:name)";
+        (self.clocks.offsets(&statement.values).len() > 1).then(|| doubt.into())
+    }
+
     async fn read(&mut self, statement: &Statement, mut gatherer: Gatherer, pages: Pages) -> Result<Page> {
+        let offset = self.clocks.offsets(&statement.values)[0];
+        if std::mem::replace(&mut self.clocks.offset, offset) != offset {
+            self.execute(format!("SET time_zone = '{}'", self.clocks.session_zone())).await?;
+        }
         let values = self.values(statement);
         let mut rows = self.db.exec_iter(&statement.text, values).await.map_err(classify)?;
         let types = types_of(rows.columns_ref());

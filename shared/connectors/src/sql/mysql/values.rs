@@ -2,14 +2,14 @@
 
 use mysql_async::consts::{ColumnFlags, ColumnType};
 use mysql_async::{Column, Row, Value as Wire};
-use weir_core::expr::Context;
+use weir_core::expr::{Constant, Context};
 use weir_core::value::calendar::{self, DAY, HOUR, MINUTE, SECOND};
 use weir_core::value::{Decimal, Interval, Type, Value, Zone};
 
 use super::UNSIGNED_64;
 use crate::sql::bound::{numeric, widened};
+use crate::sql::cell::{Cell, Record, decimal, float, text, unfit, wall_time};
 use crate::sql::dialect::{Form, ResultColumn};
-use crate::sql::gather::{Cell, Record, decimal, float, text, unfit, wall_time};
 
 /// The number of the character set `binary`.
 const BINARY: u16 = 63;
@@ -18,15 +18,31 @@ const BINARY: u16 = 63;
 #[derive(Clone)]
 pub struct Clocks {
     pub zone: Zone,
-    /// The session's. Most servers know no zone by name, so it is the one that the pipeline's had as the run began.
+    /// The session's. Most servers know no zone by name, so it is one that the pipeline's zone has at some time.
     pub offset: i64,
+    started_at: i64,
 }
 
 impl Clocks {
     pub fn of(context: &Context) -> Self {
-        let start = context.surroundings.as_ref().map_or(0, |run| run.started_at.as_microsecond());
-        let offset = (context.zone.wall_clock(start) - start) / MINUTE * MINUTE;
-        Self { zone: context.zone.clone(), offset: offset.clamp(-12 * HOUR, 13 * HOUR) }
+        let started_at = context.surroundings.as_ref().map_or(0, |run| run.started_at.as_microsecond());
+        let this = Self { zone: context.zone.clone(), offset: 0, started_at };
+        Self { offset: this.offsets(&[])[0], ..this }
+    }
+
+    /// Those of the dates and times among `values`, or else that of the run's start. Under any other, the server
+    /// would misread them beside a TIMESTAMP.
+    pub fn offsets(&self, values: &[Constant]) -> Vec<i64> {
+        let instant = |constant: &Constant| match constant.value() {
+            Value::Timestamp(instant) => Some(instant),
+            Value::Date(days) => self.zone.instant(i64::from(days) * DAY),
+            _ => None,
+        };
+        let offset =
+            |instant| ((self.zone.wall_clock(instant) - instant) / MINUTE * MINUTE).clamp(-12 * HOUR, 13 * HOUR);
+        let mut offsets: Vec<_> = values.iter().filter_map(instant).map(offset).collect();
+        offsets.dedup();
+        if offsets.is_empty() { vec![offset(self.started_at)] } else { offsets }
     }
 
     pub fn session_zone(&self) -> String {

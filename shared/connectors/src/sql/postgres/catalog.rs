@@ -13,7 +13,7 @@ use super::{NAME_BYTES, classify, qualified};
 use crate::sql::bound::{Bound, numeric};
 use crate::sql::dialect::{OURS, Table, TableColumn, UNDECIDED};
 
-/// A column of a domain is described by the type beneath it.
+/// A column of a domain is described by the type beneath it. `to_jsonb` reads what an old server lacks as NULL.
 const COLUMNS: &str = "
     WITH RECURSIVE typed AS (
         SELECT attrelid, attnum, attname, format_type(atttypid, atttypmod) AS declared, atttypid AS type, atttypmod AS modifier
@@ -25,7 +25,9 @@ const COLUMNS: &str = "
         coalesce(col_description(attrelid, attnum), ''), coalesce(obj_description(attrelid, 'pg_class'), ''),
         (SELECT array_position(conkey, attnum) FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'),
         (SELECT relhasrules OR relrowsecurity FROM pg_class WHERE pg_class.oid = attrelid),
-        (SELECT array_agg(enumlabel::text) FROM pg_enum WHERE enumtypid = type)
+        (SELECT array_agg(enumlabel::text) FROM pg_enum WHERE enumtypid = type),
+        (SELECT coalesce(to_jsonb(a) ->> 'attgenerated', '') <> '' FROM pg_attribute a
+            WHERE (a.attrelid, a.attnum) = (typed.attrelid, typed.attnum))
     FROM typed JOIN pg_type ON pg_type.oid = type AND typtype <> 'd' JOIN pg_namespace ON pg_namespace.oid = typnamespace
     ORDER BY attnum";
 
@@ -74,7 +76,7 @@ fn column(row: &Row) -> TableColumn {
         name => native(name, row.get(3)).unwrap_or((Type::Text, labels.map(Bound::OneOf).into_iter().collect())),
     };
     bounds.extend(matches!(ty, Type::Text | Type::Null).then_some(Bound::NoNul));
-    TableColumn { name: row.get(0), declared: row.get(1), base, ty: Some(ty), bounds }
+    TableColumn { name: row.get(0), declared: row.get(1), base, ty: Some(ty), bounds, is_generated: row.get(9) }
 }
 
 /// A built-in type that weir has one of its own for. Any other is Text.

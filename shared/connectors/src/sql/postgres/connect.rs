@@ -2,6 +2,7 @@
 
 use std::error::Error as _;
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::task::AbortHandle;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres::{Client, Config};
@@ -12,8 +13,8 @@ use weir_core::plan::Server;
 use weir_core::{Class, Error, Result};
 
 use super::verify::client_config;
-use crate::sql::address::{Address, within};
 use crate::sql::tls::{self, Mode, Tls};
+use crate::sql::within;
 
 /// A server that sorts, or waits for a lock, does not otherwise notice. It needs version 14, and not Windows.
 /// A request to cancel would do too, but the way the driver sends one crashes PgBouncer 1.18.
@@ -61,10 +62,19 @@ impl Drop for Session {
 }
 
 fn parse(server: &Server) -> Result<(Config, MakeRustlsConnect)> {
-    let mut address = Address::of(server);
-    let tls = Tls::take(&mut address)?;
-    let url = format!("{}?{}", address.base, address.settings.join("&"));
+    let mut server = server.clone();
+    let tls = Tls::take(&mut server)?;
+    let encoded = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
+    let settings: Vec<_> =
+        server.settings.iter().map(|it| format!("{}={}", it.name, encoded(it.value.expose()))).collect();
+    let url = format!("postgresql://{}?{}", server.place, settings.join("&"));
     let mut config: Config = url.parse().map_err(|error| Error::fail(root_cause(&error)))?;
+    if !server.user.is_empty() {
+        config.user(&server.user);
+    }
+    if let Some(password) = &server.password {
+        config.password(password.expose());
+    }
     config.ssl_mode(match tls.mode {
         Mode::Disable => SslMode::Disable,
         Mode::Prefer => SslMode::Prefer,

@@ -21,9 +21,9 @@ use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
 
 use super::dialect::{Dialect, Insert, OURS, ResultColumn, Table, TableColumn, UNDECIDED, quote, table_body};
+use super::for_good;
 use super::gather::{Gatherer, Pages};
 use super::ledger;
-use super::source::for_good;
 use super::statement::{self, Statement};
 use crate::{Ledger, LedgerId, Page};
 

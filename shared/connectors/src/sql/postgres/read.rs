@@ -43,6 +43,12 @@ where
     }
 }
 
+/// To a writer, a transaction that is read-only means a standby. Here it means a query that writes.
+fn refusal(error: Error) -> weir_core::Error {
+    let writes = error.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION);
+    if writes { weir_core::Error::fail(classify(error)) } else { classify(error) }
+}
+
 pub async fn columns(session: &Session, statement: &Statement, zone: &Zone) -> Result<Vec<ResultColumn>, Error> {
     let client = &session.client;
     let prepare = |untyped| async move {
@@ -89,12 +95,12 @@ pub async fn rows(
 ) -> Result<Page> {
     let client = &session.client;
     let query = |untyped| client.query_typed_raw(&statement.text, parameters(&statement.values, &untyped));
-    let mut rows = std::pin::pin!(begin(session, zone, query).await.map_err(classify)?);
-    while let Some(row) = rows.try_next().await.map_err(classify)? {
+    let mut rows = std::pin::pin!(begin(session, zone, query).await.map_err(refusal)?);
+    while let Some(row) = rows.try_next().await.map_err(refusal)? {
         if let Some(page) = gatherer.add(&Fetched(row, zone)) {
             pages.send(page).await.map_err(abandoned)?;
         }
     }
-    client.batch_execute("COMMIT").await.map_err(classify)?;
+    client.batch_execute("COMMIT").await.map_err(refusal)?;
     Ok(gatherer.page())
 }

@@ -1,6 +1,7 @@
 //! SQLite. Its calls block, so each runs on a thread that may.
 
 mod read;
+mod spelling;
 mod types;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use rusqlite::{Connection, ErrorCode, InterruptHandle, OpenFlags, OptionalExtension};
+use spelling::Spelling;
 use types::{bind, type_name};
 use weir_core::limits::LOCK_WAIT;
 use weir_core::plan::{Mode, TableName};
@@ -17,6 +19,7 @@ use weir_core::sql::Flavor;
 use weir_core::value::{Type, Zone};
 use weir_core::{Class, Error, Result};
 
+use super::bound::Bound;
 use super::dialect::{Dialect, Insert, Purpose, ResultColumn, Table, TableColumn, quote, table_body};
 use super::gather::{Gatherer, Pages};
 use super::ledger;
@@ -103,6 +106,23 @@ fn definition(db: &Connection, table: &str) -> rusqlite::Result<Option<String>> 
     db.query_row("SELECT sql FROM sqlite_schema WHERE name = ? COLLATE NOCASE", [table], |row| row.get(0)).optional()
 }
 
+fn describe(db: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {
+    let Some(is_ours) = definition(db, name)?.map(|sql| sql.contains(OURS)) else { return Ok(None) };
+    let (mut table, mut key) = (Table { is_ours, ..Table::default() }, BTreeMap::new());
+    // A virtual table's own columns are hidden as 1, and generated ones as 2 or 3.
+    let mut query = db.prepare("SELECT name, type, pk, hidden > 1 FROM pragma_table_xinfo(?) WHERE hidden <> 1")?;
+    for row in query.query_map([name], |row| <(String, String, i64, bool)>::try_from(row))? {
+        let (column, declared, place, is_generated) = row?;
+        let mut column = TableColumn { is_generated, ..types::column(column, declared, is_ours) };
+        if column.ty == Some(Type::Timestamp) && !Spelling::of_column(db, name, &column.name, is_ours)?.has_zone() {
+            column.bounds.push(Bound::WallClock);
+        }
+        key.extend((place > 0).then(|| (place, column.name.clone())));
+        table.columns.push(column);
+    }
+    Ok(Some(Table { primary_key: key.into_values().collect(), ..table }))
+}
+
 #[async_trait]
 impl Dialect for Sqlite {
     fn flavor(&self) -> Flavor {
@@ -116,16 +136,7 @@ impl Dialect for Sqlite {
 
     async fn describe(&mut self, table: &TableName) -> Result<Option<Table>> {
         let table = table.to_string();
-        self.with(move |db| {
-            let Some(is_ours) = definition(db, &table)?.map(|sql| sql.contains(OURS)) else { return Ok(None) };
-            let mut query = db.prepare("SELECT name, type, pk FROM pragma_table_info(?)")?;
-            let rows: Vec<(String, String, i64)> =
-                query.query_map([&table], |row| row.try_into())?.collect::<Result<_, _>>()?;
-            let key: BTreeMap<_, _> = rows.iter().filter(|row| row.2 > 0).map(|row| (row.2, row.0.clone())).collect();
-            let columns = rows.into_iter().map(|(name, declared, _)| types::column(name, declared, is_ours)).collect();
-            Ok(Some(Table { columns, primary_key: key.into_values().collect(), is_ours, ..Table::default() }))
-        })
-        .await
+        self.with(move |db| describe(db, &table)).await
     }
 
     async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>> {
@@ -194,12 +205,18 @@ impl Dialect for Sqlite {
         let (table, names, marks) =
             (name(&insert.table), insert.column_list(), vec!["?"; insert.columns.len()].join(", "));
         let sql = format!("{verb} INTO {table} ({names}) VALUES ({marks}) {}", insert.on_conflict());
-        let (batch, zone) = (batch.clone(), self.zone.clone());
+        let (batch, zone, Insert { table, is_ours, .. }) = (batch.clone(), self.zone.clone(), insert.clone());
         let written = self.with(move |db| {
+            let spelling = |field: &Field| match field.ty {
+                Type::Timestamp => Spelling::of_column(db, &table.to_string(), &field.name, is_ours),
+                _ => Ok(Spelling::default()),
+            };
+            let spellings = batch.fields.iter().map(spelling).collect::<Result<Vec<_>, _>>()?;
             let (mut statement, mut scratch) = (db.prepare_cached(&sql)?, String::new());
             (0..batch.len).try_for_each(|row| {
                 for (index, column) in batch.columns.iter().enumerate() {
-                    statement.raw_bind_parameter(index + 1, bind(column.get(row), &zone, &mut scratch))?;
+                    statement
+                        .raw_bind_parameter(index + 1, bind(column.get(row), spellings[index], &zone, &mut scratch))?;
                 }
                 statement.raw_execute().map(drop)
             })

@@ -4,10 +4,12 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Result, Row};
 use weir_core::value::{EXACT_IN_FLOAT, Type, Value, Zone};
 
+use super::spelling::Spelling;
 use super::types::{self, bind};
 use crate::Page;
+use crate::sql::cell::{Cell, Record, float, text, unreadable};
 use crate::sql::dialect::{Form, ResultColumn};
-use crate::sql::gather::{Cell, Gatherer, Pages, Record, abandoned, float, text, unreadable};
+use crate::sql::gather::{Gatherer, Pages, abandoned};
 use crate::sql::statement::Statement;
 
 pub fn prepare<'c>(db: &'c Connection, statement: &Statement, zone: &Zone) -> Result<rusqlite::Statement<'c>> {
@@ -16,8 +18,9 @@ pub fn prepare<'c>(db: &'c Connection, statement: &Statement, zone: &Zone) -> Re
     if prepared.parameter_count() != statement.values.len() {
         return Err(rusqlite::Error::InvalidParameterCount(statement.values.len(), prepared.parameter_count()));
     }
+    let spelling = Spelling::of_statement(db, statement)?;
     for (index, constant) in statement.values.iter().enumerate() {
-        prepared.raw_bind_parameter(index + 1, bind(constant.value(), zone, &mut String::new()))?;
+        prepared.raw_bind_parameter(index + 1, bind(constant.value(), spelling, zone, &mut String::new()))?;
     }
     Ok(prepared)
 }

@@ -4,6 +4,7 @@ use rusqlite::types::ValueRef;
 use weir_core::expr::parse_type;
 use weir_core::value::{Digits, Type, Value, Zone};
 
+use super::spelling::Spelling;
 use crate::sql::bound::{Bound, as_exact_float};
 use crate::sql::dialect::TableColumn;
 
@@ -55,10 +56,10 @@ pub fn column(name: String, declared: String, is_ours: bool) -> TableColumn {
         _ if has(&["REAL", "FLOA", "DOUB"]) => (Some(Type::Float), None),
         _ => (None, Some(Bound::NumericAffinity)),
     };
-    TableColumn { name, base: word.into(), declared, ty, bounds: bound.into_iter().collect() }
+    TableColumn { name, base: word.into(), declared, ty, bounds: bound.into_iter().collect(), is_generated: false }
 }
 
-pub fn bind<'a>(value: Value<'a>, zone: &Zone, scratch: &'a mut String) -> ValueRef<'a> {
+pub fn bind<'a>(value: Value<'a>, spelling: Spelling, zone: &Zone, scratch: &'a mut String) -> ValueRef<'a> {
     match value {
         Value::Null => ValueRef::Null,
         Value::Bool(value) => ValueRef::Integer(value.into()),
@@ -72,8 +73,11 @@ pub fn bind<'a>(value: Value<'a>, zone: &Zone, scratch: &'a mut String) -> Value
         Value::Blob(bytes) => ValueRef::Blob(bytes),
         _ => {
             scratch.clear();
-            // Only a Blob can fail to be text.
-            let _ = value.write_text(zone, scratch);
+            match value {
+                Value::Timestamp(instant) => spelling.write(instant, zone, scratch),
+                // Only a Blob can fail to be text.
+                _ => drop(value.write_text(zone, scratch)),
+            }
             ValueRef::Text(scratch.as_bytes())
         }
     }

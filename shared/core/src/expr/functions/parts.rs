@@ -1,5 +1,5 @@
 use super::{Function, INT, JSON, TEXT, takes};
-use crate::json::Part;
+use crate::json::{self, Part};
 use crate::value::Value;
 
 pub const OPERATORS: &[Function] = &[Function {
@@ -9,6 +9,12 @@ pub const OPERATORS: &[Function] = &[Function {
     signatures: &[
         takes(&[JSON, TEXT], JSON, |c| c.map(|r| Ok(found(Part::member(r.json(0), r.text(1)))))),
         takes(&[JSON, INT], JSON, |c| c.map(|r| Ok(found(Part::element(r.json(0), r.int(1)))))),
+        takes(&[JSON, JSON], JSON, |c| {
+            c.map(|r| {
+                let by_name = || Part::member(r.json(0), &json::unquoted(r.json(1)));
+                Ok(found(r.json(1).parse().ok().and_then(|index| Part::element(r.json(0), index)).or_else(by_name)))
+            })
+        }),
     ],
     examples: &[(r#"'{"a": [1, {"b": 2.50}]}':Json.a[-1].b"#, "2.50"), ("'[1]':Json[3]", "null")],
 }];
