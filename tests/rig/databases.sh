@@ -89,7 +89,7 @@ start_mariadb() {
   export WEIR_TEST_MYSQL=mysql://root:$password@127.0.0.1:$port
   serve MariaDB has_mariadb mariadbd "${settings[@]}" --bind-address=127.0.0.1 --port="$port" --skip-name-resolve \
     --socket="$databases/mariadb.sock" --init-file="$databases/users.sql" --innodb-flush-log-at-trx-commit=0 \
-    --sql-mode= --character-set-server=latin1 --default-time-zone=-03:30 \
+    --sql-mode= --character-set-server=latin1 --default-time-zone=-03:30 --performance-schema \
     --ssl-cert="$databases/server.pem" --ssl-key="$databases/server.key" --ssl-ca="$databases/ca.pem"
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::Mutex;
 use weir_core::expr::Context;
 use weir_core::lookup::{self, Cache, Index, Lookup};
-use weir_core::plan::File;
+use weir_core::plan::{File, Format};
 use weir_core::rows::{Batch, Faults, Field};
 use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
@@ -52,6 +52,11 @@ impl Dictionary {
 
     /// A row that cannot be read might be anyone's match, so it is an error.
     async fn of_file(lookup: &Lookup, file: &File, context: &Context) -> Result<Self> {
+        // As a failed export leaves it. It would make every match NULL.
+        let is_empty = file.path.as_ref().and_then(|path| path.metadata().ok()).is_some_and(|about| about.len() == 0);
+        if is_empty && !matches!(file.format, Format::JsonLines) {
+            return Err(Error::fail(format!("{}: it is empty, without even a header", file.label)));
+        }
         let mut source = FileSource::open(file, Some(lookup.selections()), PAGE_ROWS, &context.zone, None).await?;
         let (mut pages, mut fields) = (Vec::new(), Vec::new());
         while !source.is_done() {

@@ -7,7 +7,7 @@ use weir_engine::{Ending, Job, Loader, Pace, Report, Stage, next};
 
 use crate::Turn;
 
-const PACE: Pace = Pace::Overlapped { segment_bytes: 8 * MB };
+const PACE: Pace = Pace::Overlapped { segment_bytes: 4 * MB };
 
 /// Runs to the end, or until `stop` is ready.
 pub async fn drive(turn: Turn, stop: impl Future<Output = ()>) -> Result<Report> {

@@ -17,7 +17,7 @@ fn tls_is_as_strict_as_the_url_asks(database: &Database) {
     let query = match database.flavor {
         Flavor::Postgres => "SELECT ssl::int AS tls FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
         _ => {
-            "SELECT variable_value <> '' AS tls FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'"
+            "SELECT variable_value <> '' AS tls FROM performance_schema.session_status WHERE variable_name = 'ssl_cipher'"
         }
     };
     let (encrypted, untrusted) = (r#"{"tls":1}"#, "not signed by a trusted authority");

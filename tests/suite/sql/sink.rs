@@ -63,7 +63,7 @@ fn a_table_that_weir_made_does_not_force_its_types_on_later_runs(database: &Data
 }
 
 fn any_other_table_grows_only_if_asked(database: &Database) {
-    database.sql("CREATE TABLE t (id bigint, kept text DEFAULT 'yes')");
+    database.sql("CREATE TABLE t (id bigint, kept varchar(3) DEFAULT 'yes')");
 
     load(database, &rows("[{ID: 1, extra: x}]"), "").failed_with(&["table t", "`extra`", "evolve"]);
     load(database, &rows("[{ID: 2, extra: x}]"), "evolve: true").succeeded();

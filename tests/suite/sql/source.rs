@@ -65,7 +65,7 @@ fn every_round_goes_on_from_the_key(database: &Database) {
         Flavor::Postgres => {
             ("md5((n % 3)::text)::uuid", "timestamp '2024-10-27 02:30' + n % 5 * interval '1 microsecond'")
         }
-        Flavor::MySql => ("md5(n % 3)", "timestamp '2024-10-27 02:30:00' + interval n % 5 microsecond"),
+        Flavor::MySql => ("concat('c', n % 3)", "timestamp '2024-10-27 02:30:00' + interval n % 5 microsecond"),
         Flavor::Sqlite => ("char(97 + n % 3)", "'2024-10-27 02:30:00.00000' || (n % 5)"),
     };
     let types = match database.flavor {
