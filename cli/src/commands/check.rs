@@ -31,7 +31,10 @@ pub async fn check(args: &Args, place: &Place) -> Result<(), Exit> {
         }
         for problem in problems {
             exit::show(&problem);
-            *if matches!(problem, Exit::Failed(_)) { &mut has_failed } else { &mut is_wrong } = true;
+            match problem {
+                Exit::Failed(_) => has_failed = true,
+                _ => is_wrong = true,
+            }
         }
     }
     match (is_wrong, has_failed) {

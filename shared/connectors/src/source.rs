@@ -4,7 +4,6 @@ use serde::de::DeserializeOwned;
 use weir_core::plan::{Connection, Origin, Plan};
 use weir_core::records::{Decoder, Selection};
 use weir_core::rows::{Batch, Faults, Field};
-use weir_core::value::Type;
 use weir_core::{Error, Result};
 
 use crate::file::FileSource;
@@ -70,9 +69,8 @@ pub async fn open_source(plan: &Plan, checkpoint: Option<&str>) -> Result<Box<dy
 
 /// The columns that the source will give, as far as that is known without a request, which might have effects.
 pub async fn source_columns(plan: &Plan) -> Result<Vec<Field>> {
-    let as_declared = |field: &Selection| Field::new(&field.name, field.ty.unwrap_or(Type::Null));
     match &plan.source.origin {
-        Origin::Http(_) => Ok(plan.source.fields.iter().flatten().map(as_declared).collect()),
+        Origin::Http(_) => Ok(plan.source.fields.iter().flatten().map(Selection::declared).collect()),
         Origin::Sql(sql) => SqlSource::columns(sql, plan).await,
         Origin::File(_) | Origin::Rows(_) => Ok(open_source(plan, None).await?.read().await?.batch.fields),
     }

@@ -138,7 +138,7 @@ impl Engine {
             },
             epoch: last.map_or(1, |last| last.epoch + 1).max(now.as_millisecond() as u64),
             claimed_at: now,
-            digest: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
+            digest: hex::encode(digest),
             params: start.params.clone(),
             vars,
             last_success,

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use weir_core::limits::NUMERIC_DIGITS;
-use weir_core::value::calendar::{DAY, HOUR, SECOND};
+use weir_core::value::calendar::{HOUR, SECOND};
 use weir_core::value::{Decimal, Digits, Type, Value, Zone};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,8 +94,7 @@ impl Bound {
             }
             (Self::Uuid, Value::Text(text)) => (!is_uuid(text), "is not a UUID"),
             (Self::Duration, Value::Interval(interval)) => {
-                let length = i128::from(interval.days) * i128::from(DAY) + i128::from(interval.micros);
-                (interval.months != 0 || length.abs() >= i128::from(839 * HOUR), OUT_OF_RANGE)
+                (interval.months != 0 || interval.length().abs() >= i128::from(839 * HOUR), OUT_OF_RANGE)
             }
             (Self::NotNull, Value::Null) => (true, "is not allowed"),
             (Self::NumericAffinity, Value::Numeric(number)) => {

@@ -57,18 +57,14 @@ pub fn wall_time<'a>(micros: i64, zone: &Zone) -> Cell<'a> {
     match zone.instant(micros).filter(|instant| zone.wall_clock(*instant) == micros) {
         Some(instant) => Ok(Value::Timestamp(instant)),
         None => {
-            let mut spelling = String::new();
-            write_wall_time(checked_moment(micros).unwrap_or_default(), &mut spelling);
+            let ((days, time), mut spelling) =
+                (calendar::split(checked_moment(micros).unwrap_or_default()), String::new());
+            calendar::write_date(days, &mut spelling);
+            spelling.push(' ');
+            calendar::write_time(time, &mut spelling);
             unfit(spelling, &format!("is a time that clocks in {} skip", zone.name()))
         }
     }
-}
-
-pub fn write_wall_time(micros: i64, out: &mut String) {
-    let (days, time) = calendar::split(micros);
-    calendar::write_date(days, out);
-    out.push(' ');
-    calendar::write_time(time, out);
 }
 
 /// Where a column comes from.
@@ -105,8 +101,11 @@ pub fn convert<'a>(value: Value<'a>, pick: &Pick, zone: &Zone, scratch: &'a mut 
         | (Value::Time(_), Type::Time)
         | (Value::Timestamp(_), Type::Timestamp)
         | (Value::Interval(_), Type::Interval) => Ok(value),
-        (Value::Numeric(number), Type::Numeric(Some(digits))) if number.fitted(digits) == Some(number) => {
-            Ok(number.fitted(digits).map_or(value, Value::Numeric))
+        (Value::Numeric(number), Type::Numeric(Some(digits)))
+            if let Some(fitted) = number.fitted(digits)
+                && fitted == number =>
+        {
+            Ok(Value::Numeric(fitted))
         }
         // A cast would take JSON's `null` for NULL, and a table can tell them apart.
         (Value::Text(text) | Value::Json(text), Type::Json) => valid_json(text).map(Value::Json),

@@ -9,7 +9,7 @@ use weir_core::{Error, Result};
 
 use super::bound::Bound;
 use super::gather::{Gatherer, Pages};
-use super::statement::Statement;
+use super::statement::{Statement, commas};
 use crate::{Ledger, LedgerId, Page};
 
 /// The comment on a table that weir created. Without it, the table is the user's to change.
@@ -191,13 +191,18 @@ pub fn quote(name: &str) -> String {
     Flavor::Postgres.quote(name)
 }
 
-pub fn quote_all(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    names.into_iter().map(|name| quote(name.as_ref())).collect::<Vec<_>>().join(", ")
+fn quote_all(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    commas(names.into_iter().map(|name| quote(name.as_ref())))
 }
 
 /// What goes between the brackets of `CREATE TABLE`.
-pub fn table_body(fields: &[Field], key: &[String], type_name: fn(Type) -> String) -> String {
-    let columns = fields.iter().map(|field| format!("{} {}", quote(&field.name), type_name(field.ty)));
-    let key = (!key.is_empty()).then(|| format!("PRIMARY KEY ({})", quote_all(key)));
-    columns.chain(key).collect::<Vec<_>>().join(", ")
+pub fn table_body(
+    fields: &[Field],
+    key: &[String],
+    quote: fn(&str) -> String,
+    type_name: impl Fn(&Field) -> String,
+) -> String {
+    let columns = fields.iter().map(|field| format!("{} {}", quote(&field.name), type_name(field)));
+    let key = (!key.is_empty()).then(|| format!("PRIMARY KEY ({})", commas(key.iter().map(|name| quote(name)))));
+    commas(columns.chain(key))
 }

@@ -99,9 +99,9 @@ impl View {
                 cells.len() - 1
             })
         };
-        let whole = |name: &str| Selection { name: name.into(), path: Path(vec![Part::Key(name.into())]), ty: None };
+        let every_column = || self.names().map(Selection::column).collect();
         let mut picks = Vec::new();
-        for Selection { name, path, ty } in fields.map_or_else(|| self.names().map(whole).collect(), <[_]>::to_vec) {
+        for Selection { name, path, ty } in fields.map_or_else(every_column, <[_]>::to_vec) {
             let (column, path) = self.follow(&path)?;
             let own_type = if path.0.is_empty() { column.ty } else { Type::Json };
             let field = Field::new(name, ty.unwrap_or(own_type));

@@ -8,7 +8,6 @@ pub use index::{Cache, Index};
 pub use join::{Join, Keys};
 
 use crate::expr::Expr;
-use crate::json::{Part, Path};
 use crate::plan::{Connection, File, TableName};
 use crate::records::Selection;
 
@@ -40,9 +39,7 @@ impl Lookup {
     pub fn selections(&self) -> Vec<Selection> {
         let (matches, takes) = (self.matches.iter().map(|(name, _)| name), self.takes.iter().map(|(_, name)| name));
         let names = matches.chain(takes).chain(self.order.iter().map(|order| &order.column));
-        names
-            .map(|name| Selection { name: name.clone(), path: Path(vec![Part::Key(name.clone())]), ty: None })
-            .collect()
+        names.map(|name| Selection::column(name)).collect()
     }
 
     fn taken(&self) -> std::ops::Range<usize> {

@@ -57,5 +57,8 @@ fn read_order(reader: &mut Reader<'_>, node: &Node) -> Option<Order> {
     let text = reader.scalar(node)?;
     let is_direction = |word: &str| ["asc", "desc"].iter().any(|direction| word.eq_ignore_ascii_case(direction));
     let (name, direction) = text.rsplit_once(' ').filter(|(_, word)| is_direction(word)).unwrap_or((text, "asc"));
-    Some(Order { column: name.trim_end().trim_matches('`').into(), is_descending: direction.len() == "desc".len() })
+    Some(Order {
+        column: name.trim_end().trim_matches('`').into(),
+        is_descending: direction.eq_ignore_ascii_case("desc"),
+    })
 }

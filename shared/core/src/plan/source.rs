@@ -7,8 +7,6 @@ use crate::expr::{self, Schema};
 use crate::json::{Part, Path};
 use crate::limits;
 use crate::records::Selection;
-use crate::rows::Field;
-use crate::value::Type;
 
 pub struct Source {
     pub origin: Origin,
@@ -30,8 +28,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) ->
     let settings = reader.settings(node, &["http", "sql", "file", "rows", "fields"], &later)?;
     let fields = settings.get("fields").and_then(|node| read_fields(reader, node));
     if let Some(fields) = &fields {
-        let columns = fields.iter().map(|field| Field::new(&field.name, field.ty.unwrap_or(Type::Null)));
-        *schema = Schema { fields: columns.collect(), is_open: false };
+        *schema = Schema { fields: fields.iter().map(Selection::declared).collect(), is_open: false };
     }
     let origin = match reader.one_of(&settings, &["http", "sql", "file", "rows"])? {
         ("http", node) => Origin::Http(http::read(reader, node)?.into()),

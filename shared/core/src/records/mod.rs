@@ -10,7 +10,8 @@ mod json;
 pub use decoder::{Cells, Decoder, Shape, Syntax};
 pub use json::JsonReader;
 
-use crate::json::Path;
+use crate::json::{Part, Path};
+use crate::rows::Field;
 use crate::value::Type;
 
 /// An entry of `fields`.
@@ -19,4 +20,16 @@ pub struct Selection {
     pub name: String,
     pub path: Path,
     pub ty: Option<Type>,
+}
+
+impl Selection {
+    /// A whole column, under its own name and with its own type.
+    pub fn column(name: &str) -> Self {
+        Self { name: name.into(), path: Path(vec![Part::Key(name.into())]), ty: None }
+    }
+
+    /// What is known of its column before any row is read.
+    pub fn declared(&self) -> Field {
+        Field::new(&self.name, self.ty.unwrap_or(Type::Null))
+    }
 }

@@ -19,11 +19,11 @@ use weir_core::sql::Flavor;
 use weir_core::value::{Digits, Type};
 use weir_core::{Error, Result};
 
-use super::dialect::{Dialect, Insert, OURS, Purpose, ResultColumn, Table, TableColumn};
+use super::dialect::{Dialect, Insert, OURS, Purpose, ResultColumn, Table, TableColumn, table_body};
 use super::for_good;
 use super::gather::{Gatherer, Pages, abandoned};
 use super::ledger;
-use super::statement::{self, Statement, commas};
+use super::statement::{self, Statement};
 use super::table::any_row;
 use crate::{Ledger, LedgerId, Page};
 
@@ -178,10 +178,8 @@ impl Dialect for MySql {
     async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
         self.create_schema(table).await?;
         let in_key = |field: &Field| key.contains(&field.name).then(|| (KEY_BYTES / key.len(), self.exact_collation()));
-        let columns =
-            fields.iter().map(|field| format!("{} {}", quote(&field.name), type_name(field.ty, in_key(field))));
-        let key = (!key.is_empty()).then(|| format!("PRIMARY KEY ({})", commas(key.iter().map(|name| quote(name)))));
-        let (table, body) = (qualified(table), commas(columns.chain(key)));
+        let body = table_body(fields, key, quote, |field| type_name(field.ty, in_key(field)));
+        let table = qualified(table);
         self.define(format!("CREATE TABLE {table} ({body}) ENGINE InnoDB CHARACTER SET utf8mb4 COMMENT '{OURS}'")).await
     }
 

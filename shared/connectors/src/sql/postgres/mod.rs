@@ -133,7 +133,7 @@ impl Dialect for Postgres {
     async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
         fields.iter().try_for_each(|field| check_name(&field.name))?;
         self.create_schema(table).await?;
-        let (name, body) = (qualified(table), table_body(fields, key, type_name));
+        let (name, body) = (qualified(table), table_body(fields, key, quote, |field| type_name(field.ty)));
         let marks: String = fields.iter().map(|field| mark_undecided(table, field)).collect();
         self.define(&format!("CREATE TABLE {name} ({body}); COMMENT ON TABLE {name} IS '{OURS}'{marks}")).await
     }

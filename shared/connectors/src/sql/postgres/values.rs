@@ -26,9 +26,7 @@ pub fn parameters(values: &[Constant], untyped: &PgType) -> Vec<(Parameter, PgTy
         let text = match constant.value() {
             Value::Null => None,
             Value::Json(text) => Some(text.into()),
-            Value::Blob(bytes) => {
-                Some(format!(r"\x{}", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()))
-            }
+            Value::Blob(bytes) => Some(format!(r"\x{}", hex::encode(bytes))),
             Value::Interval(Interval { months, days, micros }) => {
                 Some(format!("{months:+} months {days:+} days {micros:+} microseconds"))
             }

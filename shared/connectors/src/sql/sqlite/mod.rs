@@ -150,7 +150,8 @@ impl Dialect for Sqlite {
     }
 
     async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
-        self.execute(format!("CREATE TABLE {} ({OURS} {})", name(table), table_body(fields, key, type_name))).await
+        let body = table_body(fields, key, quote, |field| type_name(field.ty));
+        self.execute(format!("CREATE TABLE {} ({OURS} {body})", name(table))).await
     }
 
     async fn add_column(&mut self, table: &TableName, field: &Field) -> Result<()> {
