@@ -145,7 +145,7 @@ fn parameters_are_bound_with_their_types(database: &Database) {
 fn fields_choose_and_convert_columns(database: &Database) {
     database.sql(
         r#"CREATE TABLE s (id int PRIMARY KEY, age text, about text, unread text);
-           INSERT INTO s VALUES (2, 'old', NULL, ''), (1, '41', '{"tags": ["a"]}', '')"#,
+           INSERT INTO s VALUES (2, 'old', NULL, ''), (1, '41', '{"tags": ["z"], "tags": ["a"]}', '')"#,
     );
     let source = "source: {sql: {connection: db, table: S}, fields: {id: ID, age: age:Int, tag: 'about.tags[0]:Text'}}";
 

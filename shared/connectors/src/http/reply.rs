@@ -58,7 +58,10 @@ impl Reply {
         }
         let is_one_record = records.is_some_and(|path| path.0.is_empty());
         match envelope.read(is_one_record, reader, decoder, cells) {
-            Ok(true) => Ok(envelope),
+            Ok(Some(start)) if envelope.records_start_at(start) => Ok(envelope),
+            Ok(Some(_)) => {
+                Err(unfit(format!("the reply has a key of `{}` twice, so its records are in doubt", envelope.records)))
+            }
             // Whatever went wrong, a place in the body as it was sent is the one to report.
             failed => Err(unfit(match json::validate(body).and_then(|body| failed.map(|_| body)) {
                 Ok(body) => no_records(records, body),
@@ -69,24 +72,29 @@ impl Reply {
 }
 
 impl<'a> Envelope<'a> {
-    /// False if no records are at the path.
+    /// Gives the offset of the records, if there are any at the path.
     fn read(
         &mut self,
         is_one_record: bool,
         reader: &mut JsonReader,
         decoder: &mut Decoder,
         cells: &mut Cells<'a>,
-    ) -> Scanned<bool> {
-        let Some(start) = self.records.locate(self.body)? else { return Ok(false) };
+    ) -> Scanned<Option<usize>> {
+        let Some(start) = self.records.locate(self.body)? else { return Ok(None) };
         let mut scanner = Scanner::at(self.body, start);
         match scanner.peek()? {
             b'n' => scanner.value().map(drop)?,
             _ if is_one_record => reader.record(&mut scanner, decoder, cells).map(|bytes| cells.end_record(bytes))?,
             b'[' => reader.records(&mut scanner, decoder, cells)?,
-            _ => return Ok(false),
+            _ => return Ok(None),
         }
         self.around = [&self.body[..start], "[]", &self.body[scanner.offset()..]].concat();
-        json::validate(&self.around).map(|_| true)
+        json::validate(&self.around).map(|_| Some(start))
+    }
+
+    /// Reading takes the first member of a name and `get` the last, so they differ if a name comes twice.
+    fn records_start_at(&self, start: usize) -> bool {
+        self.records.get(&self.around).is_some_and(|last| last.as_ptr() == self.around[start..].as_ptr())
     }
 
     /// The JSON at `path`, unless it is missing. A header is a string.

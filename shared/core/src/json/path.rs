@@ -14,7 +14,8 @@ pub enum Part {
 }
 
 impl Path {
-    /// The byte offset in `text` where the value starts. Reads no further than it must.
+    /// The byte offset in `text` where the value starts. Reads no further than it must, so of two members
+    /// with one name it finds the first.
     pub fn locate(&self, text: &str) -> Scanned<Option<usize>> {
         let mut scanner = Scanner::new(text);
         for part in &self.0 {
@@ -37,7 +38,10 @@ impl Path {
 
     /// The value in valid JSON. `None` if it is missing.
     pub fn get<'a>(&self, text: &'a str) -> Option<&'a str> {
-        Scanner::at(text, self.locate(text).ok()??).value().ok()
+        self.0.iter().try_fold(text.trim_ascii(), |text, part| match part {
+            Part::Key(name) => Part::member(text, name),
+            Part::Index(index) => Part::element(text, *index),
+        })
     }
 
     /// The paths of the arrays in valid JSON that are not inside another array.

@@ -45,6 +45,14 @@ impl<'a> Cells<'a> {
         cells.push(Some(cell));
     }
 
+    /// Empties a cell of the row under way.
+    #[inline]
+    pub fn unset(&mut self, column: usize) {
+        if let Some(cells) = self.columns.get_mut(column) {
+            cells.truncate(self.rows);
+        }
+    }
+
     pub fn end_row(&mut self) {
         self.rows += 1;
     }
