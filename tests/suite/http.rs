@@ -159,7 +159,7 @@ fn the_pause_that_a_server_asks_for_is_kept() {
 #[test]
 fn a_bad_reply_is_named_and_leaves_the_old_file() {
     let deep = format!(r#"{{"data": {}}}"#, "[".repeat(100_000));
-    let replies: [(u16, &str, usize, &[&str]); 9] = [
+    let replies: [(u16, &str, usize, &[&str]); 10] = [
         (401, "bad token", 1, &["/v1/items", "401", "bad token"]),
         (500, "oops", 3, &["500", "oops", "3 attempts"]),
         (200, "<html>Sign in</html>", 1, &["not JSON", "Sign in"]),
@@ -168,6 +168,7 @@ fn a_bad_reply_is_named_and_leaves_the_old_file() {
         (200, r#"{"result": {"items": []}}"#, 1, &["`data`", "`result.items`"]),
         (200, r#"{"data": {"id": 1}}"#, 1, &["`data`", "not an array"]),
         (200, r#"{"data": [{"id": 1}], "data": [{"id": 2}]}"#, 1, &["`data` twice"]),
+        (200, r#"{"data": {}, "data": [{"id": 2}]}"#, 1, &["`data` twice"]),
         (200, &deep, 1, &["128 levels"]),
     ];
     for (status, body, requests, parts) in replies {

@@ -6,6 +6,7 @@ use tokio::sync::Mutex;
 use weir_core::expr::Context;
 use weir_core::lookup::{self, Cache, Index, Lookup};
 use weir_core::plan::{File, Format};
+use weir_core::records::Selection;
 use weir_core::rows::{Batch, Faults, Field};
 use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
@@ -27,6 +28,7 @@ enum Contents {
     /// A file's types are only inferred, so which of its keys are the same depends on the types of ours.
     File {
         lookup: Lookup,
+        /// They end with the columns of `match` once more, as text.
         pages: Vec<Batch>,
         zone: Zone,
         index: Mutex<Option<(Vec<Field>, Arc<Index>)>>,
@@ -57,14 +59,17 @@ impl Dictionary {
         if is_empty && !matches!(file.format, Format::JsonLines) {
             return Err(Error::fail(format!("{}: it is empty, without even a header", file.label)));
         }
-        let mut source = FileSource::open(file, Some(lookup.selections()), PAGE_ROWS, &context.zone, None).await?;
+        let mut selections = lookup.selections();
+        let as_text = |(name, _): &(String, _)| Selection { ty: Some(Type::Text), ..Selection::column(name) };
+        selections.extend(lookup.matches.iter().map(as_text));
+        let mut source = FileSource::open(file, Some(selections), PAGE_ROWS, &context.zone, None).await?;
         let (mut pages, mut fields) = (Vec::new(), Vec::new());
         while !source.is_done() {
             let page = source.read().await?;
             if let Some(fault) = page.faults.values().next() {
                 return Err(Error::fail(fault));
             }
-            fields.clone_from(&page.batch.fields);
+            fields = page.batch.fields[..page.batch.fields.len() - lookup.matches.len()].to_vec();
             pages.push(page.batch);
         }
         let (lookup, zone) = (lookup.clone(), context.zone.clone());
@@ -99,8 +104,10 @@ impl Dictionary {
 fn as_spelled(lookup: &Lookup, pages: &[Batch], keys: &[Field], zone: &Zone) -> Index {
     let mut index = Index::default();
     for mut page in pages.iter().cloned() {
-        for (column, _) in page.columns.iter_mut().zip(keys).filter(|(_, key)| key.ty == Type::Text) {
-            *column = column.cast(Type::Text, zone, |_, _| Ok(())).0;
+        page.fields.truncate(page.fields.len() - keys.len());
+        let texts = page.columns.split_off(page.fields.len());
+        for (part, text) in texts.into_iter().enumerate().filter(|(part, _)| keys[*part].ty == Type::Text) {
+            page.columns[part] = text;
         }
         index.add(lookup, page, Faults::new(), zone);
     }

@@ -13,3 +13,4 @@ pub use backoff::Backoff;
 pub use dictionary::Dictionary;
 pub use sink::{Counts, Destination, Ledger, LedgerId, Notes, Sink, check_sink};
 pub use source::{Page, Source, open_source, source_columns, source_stamp};
+pub use sql::lookup_warnings;

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use sha2::{Digest, Sha256};
-use weir_connectors::{Counts, Destination, source_stamp};
+use weir_connectors::{Counts, Destination, lookup_warnings, source_stamp};
 use weir_core::mistake::Mistakes;
 use weir_core::plan::{Params, Pipeline, Plan};
 use weir_core::space::Space;
 use weir_core::{Class, Error, Result, limits};
 
 use crate::history::Versioned;
-use crate::run::SourceState;
+use crate::run::{SourceState, remark};
 use crate::{Engine, Job, Report, Run, Shelf, SinkReport, Status, Ticket, format, host, keys};
 
 pub struct Start {
@@ -56,6 +56,7 @@ impl Engine {
             let plan = pipeline.plan(&host::inputs(&*self.host, space, pipeline, &run.value).await?)?;
             if run.version == 0 {
                 run.value.take_in(&plan);
+                remark(&mut run.value.report.warnings, lookup_warnings(&plan));
             } else if run.value.segments == 0 {
                 run.value.source_stamp = source_stamp(&plan);
             } else if run.value.source_stamp != source_stamp(&plan) {

@@ -9,6 +9,7 @@ on_databases!(
     keys_of_several_columns_and_types_match_by_value,
     a_large_dictionary_serves_many_segments,
     mistakes_are_found_before_any_write,
+    a_lookup_in_a_table_that_the_run_writes_has_a_warning,
 );
 
 #[track_caller]
@@ -80,6 +81,23 @@ fn mistakes_are_found_before_any_write(database: &Database) {
             .failed_with(&parts);
     }
     assert_eq!(database.sql("SELECT count(*) FROM t"), ["0"]);
+}
+
+fn a_lookup_in_a_table_that_the_run_writes_has_a_warning(database: &Database) {
+    database.sql("CREATE TABLE t (value int); CREATE TABLE d (value int)");
+    let warnings = |table: &str| {
+        let lookup = format!("{{connection: db, table: {table}, match: {{value: value}}, take: value}}");
+        load(database, &format!("{}\nsteps: [lookup: {lookup}]", rows("1")), "").succeeded()["warnings"].to_string()
+    };
+    assert_has(&warnings("t"), &["step 1 (lookup) reads t, which this run writes"]);
+    assert_eq!(warnings("d"), "[]");
+}
+
+#[test]
+fn a_decimal_that_sqlite_keeps_with_noise_is_found() {
+    let database = Database::sqlite();
+    database.sql("CREATE TABLE d (n int, k numeric(10,2), v int); INSERT INTO d VALUES (1, 0.1 + 0.2, 1), (1, 5, 2)");
+    assert_eq!(look_up(&database, &rows("1"), "match: {n: value, k: 0.30}, take: v"), ["1"]);
 }
 
 #[test]

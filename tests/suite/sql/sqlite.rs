@@ -70,3 +70,49 @@ fn a_time_that_would_change_is_rejected() {
     let lines = output(&database, &format!("timezone: Europe/Berlin\n{}", table("s"))).concat();
     assert_has(&lines, &["no rows", times[0], times[1]]);
 }
+
+#[test]
+fn a_parameter_is_spelled_as_the_column_that_it_is_compared_with() {
+    let database = Database::sqlite();
+    database.sql(
+        "CREATE TABLE s (id int, created DATETIME, updated DATETIME); \
+         INSERT INTO s VALUES (1, '2024-03-09T08:00:00Z', '2024-03-09 10:00:00')",
+    );
+    for test in [
+        "updated >= :since",
+        ":since <= s.updated",
+        "created < :since AND `updated` > :since",
+        ":since > created AND :since < updated",
+        "created NOT BETWEEN :since AND :since AND updated > :since",
+    ] {
+        let top = format!(
+            "params: {{since: {{type: Timestamp, default: '2024-03-09T09:00:00Z'}}}}\n\
+             source: {{sql: {{connection: db, query: 'SELECT id FROM s WHERE {test}'}}}}"
+        );
+        assert_eq!(output(&database, &top), [r#"{"id":1}"#], "{test}");
+    }
+}
+
+#[test]
+fn a_time_is_the_same_key_in_every_zone() {
+    let database = Database::sqlite();
+    for zone in ["Europe/Berlin", "Asia/Shanghai"] {
+        let top =
+            format!("timezone: {zone}\nsource: {{rows: ['2024-03-09T08:05:00Z'], fields: {{at: value:Timestamp}}}}");
+        load(&database, &top, "mode: upsert, key: at").succeeded();
+    }
+    assert_eq!(database.sql("SELECT at FROM t"), ["2024-03-09T08:05:00Z"]);
+}
+
+#[test]
+fn an_upsert_refuses_a_key_that_it_would_spell_another_way() {
+    for (ty, value) in [("DATETIME", "2024-03-09T08:05"), ("DATETIME", "2024-03-09T08:05:00+08:00"), ("TIME", "08:05")]
+    {
+        let database = Database::sqlite();
+        database.sql(&format!("CREATE TABLE t (at {ty} PRIMARY KEY); INSERT INTO t VALUES ('{value}')"));
+
+        load(&database, &table("t"), "mode: upsert").failed_with(&["`at`", value, "double"]);
+
+        assert_eq!(database.sql("SELECT at FROM t"), [value]);
+    }
+}

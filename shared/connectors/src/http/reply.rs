@@ -58,10 +58,7 @@ impl Reply {
         }
         let is_one_record = records.is_some_and(|path| path.0.is_empty());
         match envelope.read(is_one_record, reader, decoder, cells) {
-            Ok(Some(start)) if envelope.records_start_at(start) => Ok(envelope),
-            Ok(Some(_)) => {
-                Err(unfit(format!("the reply has a key of `{}` twice, so its records are in doubt", envelope.records)))
-            }
+            Ok(true) if !is_ambiguous(&envelope.records, &envelope.around) => Ok(envelope),
             // Whatever went wrong, a place in the body as it was sent is the one to report.
             failed => Err(unfit(match json::validate(body).and_then(|body| failed.map(|_| body)) {
                 Ok(body) => no_records(records, body),
@@ -72,29 +69,24 @@ impl Reply {
 }
 
 impl<'a> Envelope<'a> {
-    /// Gives the offset of the records, if there are any at the path.
+    /// False if no records are at the path.
     fn read(
         &mut self,
         is_one_record: bool,
         reader: &mut JsonReader,
         decoder: &mut Decoder,
         cells: &mut Cells<'a>,
-    ) -> Scanned<Option<usize>> {
-        let Some(start) = self.records.locate(self.body)? else { return Ok(None) };
+    ) -> Scanned<bool> {
+        let Some(start) = self.records.locate(self.body)? else { return Ok(false) };
         let mut scanner = Scanner::at(self.body, start);
         match scanner.peek()? {
             b'n' => scanner.value().map(drop)?,
             _ if is_one_record => reader.record(&mut scanner, decoder, cells).map(|bytes| cells.end_record(bytes))?,
             b'[' => reader.records(&mut scanner, decoder, cells)?,
-            _ => return Ok(None),
+            _ => return Ok(false),
         }
         self.around = [&self.body[..start], "[]", &self.body[scanner.offset()..]].concat();
-        json::validate(&self.around).map(|_| Some(start))
-    }
-
-    /// Reading takes the first member of a name and `get` the last, so they differ if a name comes twice.
-    fn records_start_at(&self, start: usize) -> bool {
-        self.records.get(&self.around).is_some_and(|last| last.as_ptr() == self.around[start..].as_ptr())
+        json::validate(&self.around).map(|_| true)
     }
 
     /// The JSON at `path`, unless it is missing. A header is a string.
@@ -110,9 +102,17 @@ impl<'a> Envelope<'a> {
     }
 }
 
+/// `locate` takes the first member of a name and `get` the last, so they differ if a name comes twice.
+fn is_ambiguous(path: &Path, json: &str) -> bool {
+    path.locate(json).ok().flatten().map(|start| json[start..].as_ptr()) != path.get(json).map(str::as_ptr)
+}
+
 fn no_records(records: Option<&Path>, body: &str) -> String {
     let problem = match records {
         None => "the reply is not an array, and `records` is not set".into(),
+        Some(path) if is_ambiguous(path, body) => {
+            return format!("the reply has a key of `{path}` twice, so its records are in doubt");
+        }
         Some(path) if path.get(body).is_some() => format!("`records` is `{path}`, which is not an array in the reply"),
         Some(path) => format!("`records` is `{path}`, which the reply does not have"),
     };

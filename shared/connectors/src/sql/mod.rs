@@ -9,6 +9,7 @@ mod gather;
 mod key;
 mod ledger;
 mod mysql;
+mod overlap;
 mod postgres;
 pub mod sink;
 mod source;
@@ -22,6 +23,7 @@ use std::time::Duration;
 
 use dialect::{Dialect, Purpose};
 pub use dictionary::TableDictionary;
+pub use overlap::lookup_warnings;
 pub use source::SqlSource;
 use weir_core::expr::Context;
 use weir_core::plan::Connection;

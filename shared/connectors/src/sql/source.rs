@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use weir_core::expr::Context;
 use weir_core::json::Path;
-use weir_core::plan::{self, Connection, Plan, Query, Relation, Retry, TableName, Target};
+use weir_core::plan::{self, Connection, Plan, Query, Relation, Retry};
 use weir_core::records::Selection;
 use weir_core::rows::Field;
 use weir_core::sql::Flavor;
@@ -20,6 +20,7 @@ use super::cell::Pick;
 use super::dialect::{Dialect, Purpose};
 use super::gather::{Gathered, Gatherer, Layout};
 use super::key::{KeyPart, after};
+use super::overlap::is_fed;
 use super::statement::{Statement, commas};
 use super::view::View;
 use super::{connect, for_good};
@@ -69,8 +70,7 @@ impl SqlSource {
             this.state.total = total(&mut *dialect, count).await.map_err(|error| for_good(error).at("`count`"))?;
         }
         this.stream = Some(this.start(dialect).await.map_err(|error| this.at_source(error))?);
-        let is_fed = |sink: &plan::Sink| matches!(&sink.target, Target::Sql(sink) if feeds(sink, settings));
-        this.can_continue &= !plan.sinks.iter().any(is_fed);
+        this.can_continue &= !is_fed(settings, plan);
         Ok(this)
     }
 
@@ -187,31 +187,6 @@ async fn total(dialect: &mut dyn Dialect, count: &Query) -> Result<Option<u64>> 
         Some((Value::Int(total), _)) => Ok(total.try_into().ok()),
         _ => Ok(None),
     }
-}
-
-/// Whether the sink writes what the source reads. Then all is read before any is loaded: a query that went on from its
-/// key would meet the new rows, and one under way would keep the table, or a whole SQLite file, locked.
-fn feeds(sink: &plan::SqlSink, source: &plan::SqlSource) -> bool {
-    match (&sink.connection, &source.connection) {
-        (Connection::Sqlite(one), Connection::Sqlite(other)) => one.canonicalize().ok() == other.canonicalize().ok(),
-        (Connection::Postgres(one), Connection::Postgres(other))
-        | (Connection::MySql(one), Connection::MySql(other)) => {
-            let text = match &source.relation {
-                Relation::Table(name) => name.to_string(),
-                Relation::Query(query) => Statement::of_query(Flavor::Postgres, query).text,
-            };
-            one.identity() == other.identity() && (text == sink.table.to_string() || may_name(&text, &sink.table))
-        }
-        _ => false,
-    }
-}
-
-fn may_name(sql: &str, table: &TableName) -> bool {
-    let (sql, name) = (sql.replace(['"', '`'], "").to_lowercase(), table.name.to_lowercase());
-    sql.split(|c: char| !c.is_alphanumeric() && !"_.$".contains(c)).any(|word| match word.rsplit_once('.') {
-        Some((schema, word)) => word == name && table.schema.as_ref().is_none_or(|ours| ours.to_lowercase() == schema),
-        None => word == name,
-    })
 }
 
 #[async_trait]

@@ -21,13 +21,13 @@ impl Statement {
         Self { flavor, text: text.into(), values: Vec::new() }
     }
 
-    /// A name that is used twice is one parameter, so that `GROUP BY` can repeat an expression that has it.
+    /// In PostgreSQL a name that is used twice is one parameter, so that `GROUP BY` can repeat an expression that has it.
     pub fn of_query(flavor: Flavor, Query(pieces): &Query) -> Self {
         let (mut this, mut marks) = (Self::new(flavor, ""), BTreeMap::new());
         for piece in pieces {
             let text = match piece {
                 Piece::Written(text) => text.clone(),
-                Piece::Inserted((_, value)) if flavor == Flavor::MySql => this.mark(value),
+                Piece::Inserted((_, value)) if flavor != Flavor::Postgres => this.mark(value),
                 Piece::Inserted((name, value)) => marks.entry(name).or_insert_with(|| this.mark(value)).clone(),
             };
             this.text += &text;

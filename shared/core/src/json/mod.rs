@@ -44,3 +44,25 @@ pub fn compare(a: &str, b: &str) -> Ordering {
         _ => Ordering::Equal,
     })
 }
+
+/// One spelling for all valid JSON that [`compare`] finds equal.
+pub fn canonical(text: &str) -> String {
+    match text.as_bytes().first() {
+        Some(b'"') => string(&unquoted(text)),
+        Some(b'[') => format!("[{}]", elements(text).into_iter().map(canonical).collect::<Vec<_>>().join(",")),
+        Some(b'{') => {
+            let member = |(key, value): (String, &str)| format!("{}:{}", string(&key), canonical(value));
+            let mut members: Vec<_> = members(text).into_iter().map(member).collect();
+            members.sort();
+            format!("{{{}}}", members.join(","))
+        }
+        _ => {
+            let mut out = String::new();
+            match Decimal::parse(text) {
+                Some(number) => number.trimmed().write(&mut out),
+                None => out.push_str(text),
+            }
+            out
+        }
+    }
+}

@@ -101,17 +101,10 @@ pub(super) fn write_key(columns: &[Column], row: usize, key: &mut Vec<u8>) -> Op
             Value::Date(days) => put(&days.to_le_bytes()),
             // Adding zero makes -0 the same as 0.
             Value::Float(value) => put(&(value + 0.0).to_le_bytes()),
-            Value::Numeric(value) => {
-                let shorter = (0..value.scale()).filter_map(|scale| value.rounded(scale)).find(|it| *it == value);
-                put(&shorter.unwrap_or(value).to_bytes());
-            }
+            Value::Numeric(value) => put(&value.trimmed().to_bytes()),
             Value::Interval(value) => put(&value.length().to_le_bytes()),
             Value::Text(text) => put(text.as_bytes()),
-            Value::Json(text) => {
-                let mut compact = String::new();
-                crate::json::write_compact(text, &mut compact);
-                put(compact.as_bytes());
-            }
+            Value::Json(text) => put(crate::json::canonical(text).as_bytes()),
             Value::Blob(bytes) => put(bytes),
         }
     }

@@ -104,6 +104,11 @@ impl Decimal {
         self.rounded(scale).filter(|value| value.units.abs() < POWERS[usize::from(precision)])
     }
 
+    /// Without the zeros at the end of its fraction.
+    pub fn trimmed(self) -> Self {
+        (0..self.scale()).filter_map(|scale| self.rounded(scale)).find(|shorter| *shorter == self).unwrap_or(self)
+    }
+
     pub fn negated(self) -> Self {
         Self { units: -self.units, ..self }
     }

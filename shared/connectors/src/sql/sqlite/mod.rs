@@ -206,26 +206,43 @@ impl Dialect for Sqlite {
         let (table, names, marks) =
             (name(&insert.table), insert.column_list(), vec!["?"; insert.columns.len()].join(", "));
         let sql = format!("{verb} INTO {table} ({names}) VALUES ({marks}) {}", insert.on_conflict());
-        let (batch, zone, Insert { table, is_ours, .. }) = (batch.clone(), self.zone.clone(), insert.clone());
+        let (batch, zone, Insert { table, is_ours, mode, key, .. }) =
+            (batch.clone(), self.zone.clone(), insert.clone());
         let written = self.with(move |db| {
             let spelling = |field: &Field| match field.ty {
                 Type::Timestamp => Spelling::of_column(db, &table.to_string(), &field.name, is_ours),
                 _ => Ok(Spelling::default()),
             };
             let spellings = batch.fields.iter().map(spelling).collect::<Result<Vec<_>, _>>()?;
-            let (mut statement, mut scratch) = (db.prepare_cached(&sql)?, String::new());
-            (0..batch.len).try_for_each(|row| {
-                for (index, column) in batch.columns.iter().enumerate() {
-                    statement
-                        .raw_bind_parameter(index + 1, bind(column.get(row), spellings[index], &zone, &mut scratch))?;
+            for &index in key.iter().filter(|_| mode == Mode::Upsert) {
+                let field = &batch.fields[index];
+                if matches!(field.ty, Type::Date | Type::Time | Type::Timestamp | Type::Interval)
+                    && let Some([theirs, ours]) = spellings[index].misfit(db, &table.to_string(), field, &zone)?
+                {
+                    return Ok(Err(Error::fail(format!(
+                        "the key `{}` has {theirs}, which weir would write as {ours}, so an upsert would double \
+                         its row; respell the column's values, or set the `timezone` that they are in",
+                        field.name
+                    ))));
                 }
-                statement.raw_execute().map(drop)
-            })
+            }
+            let (mut statement, mut scratch) = (db.prepare_cached(&sql)?, String::new());
+            (0..batch.len)
+                .try_for_each(|row| {
+                    for (index, column) in batch.columns.iter().enumerate() {
+                        statement.raw_bind_parameter(
+                            index + 1,
+                            bind(column.get(row), spellings[index], &zone, &mut scratch),
+                        )?;
+                    }
+                    statement.raw_execute().map(drop)
+                })
+                .map(Ok)
         });
         // SQLite has no error code for this.
-        written
-            .await
-            .map_err(|error| if error.message.contains("ON CONFLICT clause") { insert.no_unique_key() } else { error })
+        written.await.map_err(|error| {
+            if error.message.contains("ON CONFLICT clause") { insert.no_unique_key() } else { error }
+        })?
     }
 
     async fn commit(&mut self, table: &TableName, id: &LedgerId, moved: &Ledger) -> Result<()> {

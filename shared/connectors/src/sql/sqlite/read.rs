@@ -18,8 +18,11 @@ pub fn prepare<'c>(db: &'c Connection, statement: &Statement, zone: &Zone) -> Re
     if prepared.parameter_count() != statement.values.len() {
         return Err(rusqlite::Error::InvalidParameterCount(statement.values.len(), prepared.parameter_count()));
     }
-    let spelling = Spelling::of_statement(db, statement)?;
     for (index, constant) in statement.values.iter().enumerate() {
+        let spelling = match constant.ty {
+            Type::Timestamp => Spelling::of_parameter(db, &statement.text, index + 1)?,
+            _ => Spelling::default(),
+        };
         prepared.raw_bind_parameter(index + 1, bind(constant.value(), spelling, zone, &mut String::new()))?;
     }
     Ok(prepared)
@@ -45,8 +48,11 @@ pub fn columns(db: &Connection, statement: &Statement, zone: &Zone) -> Result<Ve
     }
     let column = |((name, declared), seen): ((String, Option<Type>), Seen)| {
         let ty = declared.unwrap_or_else(|| seen.common_type());
-        // One date or one truth has many spellings, and no index finds them all.
-        let is_exact = matches!(ty, Type::Int | Type::Float | Type::Numeric(_) | Type::Text | Type::Blob);
+        // One date or one truth has many spellings, and no index finds them all. Nor does it find 0.1 + 0.2 by 0.30.
+        let is_exact = match ty {
+            Type::Numeric(digits) => digits.is_none_or(|digits| digits.scale == 0),
+            _ => matches!(ty, Type::Int | Type::Float | Type::Text | Type::Blob),
+        };
         let is_mixed = declared.is_none() && seen.is_mixed();
         ResultColumn { searched_as: (is_exact && !is_mixed).then_some(Form::PLAIN), ..ResultColumn::plain(&name, ty) }
     };

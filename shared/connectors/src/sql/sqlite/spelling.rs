@@ -1,12 +1,14 @@
 //! SQLite keeps a Timestamp as text, and compares it as text. So one is spelled as its neighbours are.
 
+use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, Result};
+use weir_core::rows::Field;
 use weir_core::sql::Flavor;
 use weir_core::value::calendar::SECOND;
-use weir_core::value::{Type, Value, Zone};
+use weir_core::value::{Type, Value, Zone, cast};
 
 use super::describe;
-use crate::sql::statement::Statement;
+use super::types::bind;
 
 /// The default is that of SQLite's own `datetime()`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -35,42 +37,63 @@ impl Spelling {
     /// By the column's first rows.
     pub fn of_column(db: &Connection, table: &str, column: &str, is_ours: bool) -> Result<Self> {
         if is_ours {
-            return Ok(Self::OURS);
+            // In UTC, a key is the same key under any `timezone`.
+            let query = "SELECT count(*) FROM pragma_table_xinfo(?) WHERE name = ? COLLATE NOCASE AND pk > 0";
+            let is_key = db.query_row(query, [table, column], |row| row.get(0))?;
+            return Ok(if is_key { Self { ending: Ending::Utc("Z"), ..Self::OURS } } else { Self::OURS });
         }
-        let [table, column] = [table, column].map(|name| Flavor::Sqlite.quote(name));
-        let mut query = db.prepare(&format!("SELECT {column} FROM {table} LIMIT 100"))?;
-        let mut this = Self { decimals: 6, ..Self::default() };
-        for text in query.query_map([], |row| row.get::<_, String>(0))?.flatten() {
+        let (mut this, mut decimals) = (Self::default(), Vec::new());
+        for value in first_values(db, table, column)? {
+            let Stored::Text(text) = value else { continue };
             let Some(after) = text.get("2024-03-09 08:05:00".len()..) else { continue };
             let ending = after.trim_start_matches(|c: char| c == '.' || c.is_ascii_digit());
             let utc = ["Z", "+00:00"].into_iter().find(|utc| *utc == ending).map(Ending::Utc);
             this.ending = utc.unwrap_or(if ending.is_empty() { Ending::Nothing } else { Ending::Offset });
             this.has_t = text.contains('T');
             if let Some(fraction) = after[..after.len() - ending.len()].strip_prefix('.') {
-                this.decimals = fraction.len();
+                decimals.push(fraction.len());
                 this.is_padded |= fraction.bytes().all(|digit| digit == b'0');
             }
         }
-        Ok(this)
+        Ok(Self { decimals: decimals.into_iter().min().unwrap_or(6), ..this })
     }
 
-    /// For a statement's Timestamps: that of the first such column in a table that it names.
-    pub fn of_statement(db: &Connection, statement: &Statement) -> Result<Self> {
-        if statement.values.iter().all(|constant| constant.ty != Type::Timestamp) {
-            return Ok(Self::default());
-        }
+    /// For the Timestamp `?number`: that of the column that it is compared with, or else of the first such column
+    /// in a table that the statement names.
+    pub fn of_parameter(db: &Connection, sql: &str, number: usize) -> Result<Self> {
         let mut named = db.prepare(
             "SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') AND instr(lower(?1), lower(name)) \
              AND lower(?1) || ' ' GLOB '*[^a-z0-9_]' || lower(name) || '[^a-z0-9_]*' ORDER BY instr(lower(?1), lower(name))",
         )?;
-        for name in named.query_map([&statement.text], |row| row.get::<_, String>(0))? {
+        let mut columns = Vec::new();
+        for name in named.query_map([sql], |row| row.get::<_, String>(0))? {
             let name = name?;
             let table = describe(db, &name)?.unwrap_or_default();
-            if let Some(column) = table.columns.iter().find(|column| column.ty == Some(Type::Timestamp)) {
-                return Self::of_column(db, &name, &column.name, table.is_ours);
-            }
+            let times = table.columns.into_iter().filter(|column| column.ty == Some(Type::Timestamp));
+            columns.extend(times.map(|column| (name.clone(), column.name, table.is_ours)));
         }
-        Ok(Self::default())
+        let find = |word: &str| columns.iter().find(|(_, column, _)| column.eq_ignore_ascii_case(word));
+        match words_beside(sql, number).into_iter().find_map(find).or(columns.first()) {
+            Some((table, column, is_ours)) => Self::of_column(db, table, column, *is_ours),
+            None => Ok(Self::default()),
+        }
+    }
+
+    /// One of the column's first values that would be written back as another, and that other.
+    pub fn misfit(self, db: &Connection, table: &str, field: &Field, zone: &Zone) -> Result<Option<[String; 2]>> {
+        let respell = |stored: Stored| {
+            let before = match &stored {
+                Stored::Text(text) => Value::Text(text),
+                Stored::Integer(number) => Value::Int(*number),
+                Stored::Real(number) => Value::Float(*number),
+                Stored::Null | Stored::Blob(_) => return None,
+            };
+            let (mut for_cast, mut after) = (String::new(), String::new());
+            let value = cast(before, field.ty, zone, &mut for_cast).ok().filter(|value| !value.is_null())?;
+            let is_same = bind(value, self, zone, &mut after) == ValueRef::from(&stored);
+            (!is_same).then(|| [before.quoted(zone), Value::Text(&after).quoted(zone)])
+        };
+        Ok(first_values(db, table, &field.name)?.into_iter().find_map(respell))
     }
 
     pub fn has_zone(self) -> bool {
@@ -92,5 +115,24 @@ impl Spelling {
             Ending::Utc(ending) => ending,
             Ending::Offset => offset,
         });
+    }
+}
+
+fn first_values(db: &Connection, table: &str, column: &str) -> Result<Vec<Stored>> {
+    let [table, column] = [table, column].map(|name| Flavor::Sqlite.quote(name));
+    let mut query = db.prepare(&format!("SELECT {column} FROM {table} LIMIT 100"))?;
+    Ok(query.query_map([], |row| row.get(0))?.flatten().collect())
+}
+
+/// The words on that side of `?number` where its comparison is, the nearest first.
+fn words_beside(sql: &str, number: usize) -> Vec<&str> {
+    let mark = format!("?{number}");
+    let mut sides = sql.match_indices(&mark).map(|(at, _)| (&sql[..at], &sql[at + mark.len()..]));
+    let (before, after) = sides.find(|(_, after)| !after.starts_with(|c: char| c.is_ascii_digit())).unwrap_or_default();
+    let is_gap = |c: char| !c.is_alphanumeric() && c != '_';
+    let next = after.trim_start().to_lowercase();
+    match ["<", ">", "=", "!=", "between"].iter().any(|sign| next.starts_with(sign)) {
+        true => after.split(is_gap).collect(),
+        false => before.rsplit(is_gap).collect(),
     }
 }
