@@ -3,6 +3,7 @@
 mod read;
 mod spelling;
 mod types;
+mod write;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,9 +12,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use async_trait::async_trait;
 use rusqlite::{Connection, ErrorCode, InterruptHandle, OpenFlags, OptionalExtension};
 use spelling::Spelling;
-use types::{bind, type_name};
+use types::type_name;
 use weir_core::limits::LOCK_WAIT;
-use weir_core::plan::{Mode, TableName};
+use weir_core::plan::TableName;
 use weir_core::rows::{Batch, Field};
 use weir_core::sql::Flavor;
 use weir_core::value::{Type, Zone};
@@ -107,16 +108,24 @@ fn definition(db: &Connection, table: &str) -> rusqlite::Result<Option<String>> 
 }
 
 fn describe(db: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {
+    let Some(mut table) = declaration(db, name)? else { return Ok(None) };
+    for column in table.columns.iter_mut().filter(|column| column.ty == Some(Type::Timestamp)) {
+        if !Spelling::of_column(db, name, &column.name, table.is_ours)?.has_zone() {
+            column.bounds.push(Bound::WallClock);
+        }
+    }
+    Ok(Some(table))
+}
+
+/// The table as the schema has it, with no row read.
+fn declaration(db: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {
     let Some(is_ours) = definition(db, name)?.map(|sql| sql.contains(OURS)) else { return Ok(None) };
     let (mut table, mut key) = (Table { is_ours, ..Table::default() }, BTreeMap::new());
     // A virtual table's own columns are hidden as 1, and generated ones as 2 or 3.
     let mut query = db.prepare("SELECT name, type, pk, hidden > 1 FROM pragma_table_xinfo(?) WHERE hidden <> 1")?;
     for row in query.query_map([name], |row| <(String, String, i64, bool)>::try_from(row))? {
         let (column, declared, place, is_generated) = row?;
-        let mut column = TableColumn { is_generated, ..types::column(column, declared, is_ours) };
-        if column.ty == Some(Type::Timestamp) && !Spelling::of_column(db, name, &column.name, is_ours)?.has_zone() {
-            column.bounds.push(Bound::WallClock);
-        }
+        let column = TableColumn { is_generated, ..types::column(column, declared, is_ours) };
         key.extend((place > 0).then(|| (place, column.name.clone())));
         table.columns.push(column);
     }
@@ -201,48 +210,11 @@ impl Dialect for Sqlite {
     }
 
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
-        // A table's own `ON CONFLICT REPLACE` would let an upsert delete a row that has another key.
-        let verb = if insert.mode == Mode::Upsert { "INSERT OR ABORT" } else { "INSERT" };
-        let (table, names, marks) =
-            (name(&insert.table), insert.column_list(), vec!["?"; insert.columns.len()].join(", "));
-        let sql = format!("{verb} INTO {table} ({names}) VALUES ({marks}) {}", insert.on_conflict());
-        let (batch, zone, Insert { table, is_ours, mode, key, .. }) =
-            (batch.clone(), self.zone.clone(), insert.clone());
-        let written = self.with(move |db| {
-            let spelling = |field: &Field| match field.ty {
-                Type::Timestamp => Spelling::of_column(db, &table.to_string(), &field.name, is_ours),
-                _ => Ok(Spelling::default()),
-            };
-            let spellings = batch.fields.iter().map(spelling).collect::<Result<Vec<_>, _>>()?;
-            for &index in key.iter().filter(|_| mode == Mode::Upsert) {
-                let field = &batch.fields[index];
-                if matches!(field.ty, Type::Date | Type::Time | Type::Timestamp | Type::Interval)
-                    && let Some([theirs, ours]) = spellings[index].misfit(db, &table.to_string(), field, &zone)?
-                {
-                    return Ok(Err(Error::fail(format!(
-                        "the key `{}` has {theirs}, which weir would write as {ours}, so an upsert would double \
-                         its row; respell the column's values, or set the `timezone` that they are in",
-                        field.name
-                    ))));
-                }
-            }
-            let (mut statement, mut scratch) = (db.prepare_cached(&sql)?, String::new());
-            (0..batch.len)
-                .try_for_each(|row| {
-                    for (index, column) in batch.columns.iter().enumerate() {
-                        statement.raw_bind_parameter(
-                            index + 1,
-                            bind(column.get(row), spellings[index], &zone, &mut scratch),
-                        )?;
-                    }
-                    statement.raw_execute().map(drop)
-                })
-                .map(Ok)
-        });
+        let (owned, batch, zone) = (insert.clone(), batch.clone(), self.zone.clone());
         // SQLite has no error code for this.
-        written.await.map_err(|error| {
-            if error.message.contains("ON CONFLICT clause") { insert.no_unique_key() } else { error }
-        })?
+        let explained =
+            |error: Error| if error.message.contains("ON CONFLICT clause") { insert.no_unique_key() } else { error };
+        self.with(move |db| write::rows(db, &owned, &batch, &zone)).await.map_err(explained)?
     }
 
     async fn commit(&mut self, table: &TableName, id: &LedgerId, moved: &Ledger) -> Result<()> {

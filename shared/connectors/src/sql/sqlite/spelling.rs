@@ -7,7 +7,7 @@ use weir_core::sql::Flavor;
 use weir_core::value::calendar::SECOND;
 use weir_core::value::{Type, Value, Zone, cast};
 
-use super::describe;
+use super::declaration;
 use super::types::bind;
 
 /// The default is that of SQLite's own `datetime()`.
@@ -68,7 +68,7 @@ impl Spelling {
         let mut columns = Vec::new();
         for name in named.query_map([sql], |row| row.get::<_, String>(0))? {
             let name = name?;
-            let table = describe(db, &name)?.unwrap_or_default();
+            let table = declaration(db, &name)?.unwrap_or_default();
             let times = table.columns.into_iter().filter(|column| column.ty == Some(Type::Timestamp));
             columns.extend(times.map(|column| (name.clone(), column.name, table.is_ours)));
         }
