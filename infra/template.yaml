@@ -97,6 +97,11 @@ Resources:
             Prefix: staged/
             # A run can be continued for 7 days.
             ExpirationInDays: 8
+          - Id: ExpireRejectedRows
+            Status: Enabled
+            Prefix: kept/
+            # They are kept for 30 days after their run has ended. This is for a stack that runs nothing more.
+            ExpirationInDays: 38
 
   BucketPolicy:
     Type: AWS::S3::BucketPolicy
@@ -139,6 +144,9 @@ Resources:
           - Effect: Allow
             Action: ["s3:GetObject", "s3:DeleteObject"]
             Resource: !Sub ${Bucket.Arn}/staged/*
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Sub ${Bucket.Arn}/kept/*
           # Without this, S3 answers 403 for a key that is merely missing.
           - Effect: Allow
             Action: s3:ListBucket
@@ -200,7 +208,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: s3:PutObject
-                Resource: !Sub ${Bucket.Arn}/staged/*
+                Resource: [!Sub "${Bucket.Arn}/staged/*", !Sub "${Bucket.Arn}/kept/*"]
               - Effect: Allow
                 Action: ["dynamodb:Query", "dynamodb:DeleteItem"]
                 Resource: !GetAtt Table.Arn
@@ -240,6 +248,10 @@ Resources:
               - Effect: Allow
                 Action: s3:PutObject
                 Resource: !Sub ${Bucket.Arn}/staged/*
+              # A replay lists another run's rejected rows.
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !GetAtt Table.Arn
 
   TransformFunction:
     Type: AWS::Serverless::Function
@@ -292,6 +304,14 @@ Resources:
       ManagedPolicyArns:
         - !Ref StagePolicy
         - !If [InVpc, !Ref VpcPolicy, !Ref "AWS::NoValue"]
+      Policies:
+        - PolicyName: load
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/kept/*
 
   FinishFunction:
     Type: AWS::Serverless::Function
@@ -322,6 +342,9 @@ Resources:
               - Effect: Allow
                 Action: ["dynamodb:Query", "dynamodb:DeleteItem"]
                 Resource: !GetAtt Table.Arn
+              - Effect: Allow
+                Action: ["s3:PutObject", "s3:DeleteObject"]
+                Resource: !Sub ${Bucket.Arn}/kept/*
 
   StateMachine:
     Type: AWS::Serverless::StateMachine
@@ -374,5 +397,5 @@ Outputs:
     Description: The state of every run
     Value: !Ref Table
   Bucket:
-    Description: Rows on their way from a source to a sink
+    Description: Rows on their way from a source to a sink, and rejected rows
     Value: !Ref Bucket

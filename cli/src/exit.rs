@@ -30,11 +30,25 @@ pub fn show(exit: &Exit) {
     }
 }
 
+fn code(exit: &Exit) -> u8 {
+    match exit {
+        Exit::OutputClosed => 0,
+        Exit::Failed(_) | Exit::FailedAsShown => 1,
+        Exit::Mistakes(_) | Exit::Wrong(_) | Exit::WrongAsShown => 2,
+    }
+}
+
 pub fn status(done: Result<(), Exit>) -> ExitCode {
-    match done.inspect_err(show) {
-        Ok(()) | Err(Exit::OutputClosed) => ExitCode::SUCCESS,
-        Err(Exit::Failed(_) | Exit::FailedAsShown) => ExitCode::from(1),
-        Err(Exit::Mistakes(_) | Exit::Wrong(_) | Exit::WrongAsShown) => ExitCode::from(2),
+    done.inspect_err(show).err().as_ref().map_or(0, code).into()
+}
+
+/// Shows the problems of several files, and ends as the worst of them does.
+pub fn after_all(problems: &[Exit]) -> Result<(), Exit> {
+    problems.iter().for_each(show);
+    match problems {
+        [] => Ok(()),
+        _ if problems.iter().all(|problem| code(problem) < 2) => Err(Exit::FailedAsShown),
+        _ => Err(Exit::WrongAsShown),
     }
 }
 

@@ -12,7 +12,7 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{check, eval, functions, preview, run, runs, stored};
+use commands::{check, eval, functions, log, preview, rejects, replay, run, runs, stored, test};
 use start::Place;
 use weir_core::redact::mask_credentials;
 use weir_engine::Vault;
@@ -21,7 +21,7 @@ use weir_engine::Vault;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Moves records from APIs, databases and files to databases and files, with no row lost, doubled or silently changed.
+/// Moves records from APIs, databases and files to databases, APIs and files, with no row lost, doubled or silently changed.
 #[derive(Parser)]
 #[command(name = "weir", version, after_help = "New here? Try `weir demo`.")]
 struct Cli {
@@ -39,12 +39,20 @@ enum Command {
     Check(check::Args),
     /// Show the first rows after the last step, and write nothing
     Preview(preview::Args),
+    /// Run the `tests` of pipeline files, opening no source or sink
+    Test(test::Args),
     /// Print the value of an expression
     Eval(eval::Args),
     /// List the functions of expressions, or explain one
     Functions(functions::Args),
     /// List runs, newest first
     Runs(runs::Args),
+    /// Show a run's steps, with the count and a sample of the rows into and out of each
+    Log(log::Args),
+    /// List a run's rejected rows
+    Rejects(rejects::Args),
+    /// Send a run's rejected rows through the mended pipeline, to the sinks that did not get them
+    Replay(replay::Args),
     /// Keep databases' URLs under names, for `connection: NAME`
     #[command(subcommand)]
     Connection(stored::Action),
@@ -77,6 +85,10 @@ async fn main() -> ExitCode {
         Command::Eval(args) => eval::eval(&args, &place).await,
         Command::Functions(args) => functions::functions(&args),
         Command::Runs(args) => runs::runs(&args, &place).await,
+        Command::Log(args) => log::log(&args, &place).await,
+        Command::Rejects(args) => rejects::rejects(&args, &place).await,
+        Command::Replay(args) => replay::replay(args, &place).await,
+        Command::Test(args) => test::test(&args, &place).await,
         Command::Connection(action) => stored::vault(Vault::Connections, action, &place).await,
         Command::Secret(action) => stored::vault(Vault::Secrets, action, &place).await,
         Command::Var(action) => stored::variable(action, &place).await,

@@ -2,7 +2,7 @@
 
 use console::{StyledObject, style};
 use weir_core::wording::{counted, grouped};
-use weir_engine::{Report, Status};
+use weir_engine::{Report, SinkReport, Status};
 
 use crate::table::{Table, cell};
 use crate::terminal::inert;
@@ -32,7 +32,8 @@ pub fn duration(report: &Report) -> String {
 
 pub fn readable(report: &Report) -> String {
     let (name, id) = (style(inert(&report.pipeline)).bold(), style(format!("(run {})", report.run)).dim());
-    let mut text = format!("{name} {} after {} {id}\n", status(report).bold(), duration(report));
+    let after = report.ended_at.map(|_| format!(" after {}", duration(report))).unwrap_or_default();
+    let mut text = format!("{name} {}{after} {id}\n", status(report).bold());
     text += &format!(
         "  {} read, {} filtered, {} rejected\n",
         counted(report.read, "row"),
@@ -40,17 +41,13 @@ pub fn readable(report: &Report) -> String {
         grouped(report.rejected)
     );
     if !report.sinks.is_empty() {
-        let mut table =
-            Table::new([("sink", false), ("read", true), ("filtered", true), ("rejected", true), ("written", true)]);
-        for sink in &report.sinks {
-            let counts = [sink.counts.read, sink.counts.filtered, sink.counts.rejected, sink.counts.written];
-            table.push([cell(&sink.name)].into_iter().chain(counts.map(grouped)));
-        }
-        text += &format!("\n{}", table.render("  "));
+        text += &format!("\n{}", sinks(report).render("  "));
     }
-    let advice = report
-        .can_continue
-        .then(|| "the same command continues this run; with `--fresh` it starts a new one".to_owned());
+    let has_rejects = report.rejected > 0 || report.sinks.iter().any(|sink| sink.counts.rejected > 0);
+    let advice = match report.can_continue {
+        true => Some("the same command continues this run; with `--fresh` it starts a new one".to_owned()),
+        false => has_rejects.then(|| format!("`weir rejects {}` lists the rejected rows", report.run)),
+    };
     let remarks = [
         (style("note:").cyan(), &report.notes[..]),
         (style("warning:").yellow(), &report.warnings),
@@ -64,4 +61,16 @@ pub fn readable(report: &Report) -> String {
         lines if lines.is_empty() => text,
         lines => format!("{text}\n{lines}"),
     }
+}
+
+fn sinks(report: &Report) -> Table {
+    let has_unmatched = report.sinks.iter().any(|sink| sink.counts.unmatched.is_some());
+    let headings = ["read", "filtered", "rejected", "written"].into_iter().chain(has_unmatched.then_some("unmatched"));
+    let mut table = Table::new([("sink", false)].into_iter().chain(headings.map(|heading| (heading, true))));
+    for SinkReport { name, counts, .. } in &report.sinks {
+        let unmatched = has_unmatched.then(|| counts.unmatched.map(grouped).unwrap_or_default());
+        let counts = [counts.read, counts.filtered, counts.rejected, counts.written].map(grouped);
+        table.push([cell(name)].into_iter().chain(counts).chain(unmatched));
+    }
+    table
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use weir_core::limits::PIPELINE_BYTES;
+use weir_core::limits::{PIPELINE_BYTES, RULES_BYTES};
 use weir_core::plan::{Definition, Pipeline};
 use weir_core::redact::mask_credentials;
 use weir_core::space::Space;
@@ -43,9 +43,9 @@ pub struct StartArgs {
 
 impl StartArgs {
     pub fn start(self, place: &Place) -> Result<Start, Exit> {
-        let pipeline = Pipeline::parse(Definition { overrides: self.set, ..definition(&self.file)? })?;
+        let pipeline = pipeline(&self.file, self.set)?;
         let params = self.params.into_iter().map(|(name, value)| (name, Some(value))).collect();
-        Ok(Start { pipeline, space: place.space.clone(), params, fresh: false })
+        Ok(Start { params, ..Start::new(pipeline, place.space.clone()) })
     }
 }
 
@@ -55,30 +55,33 @@ pub fn assignment(text: &str) -> Result<(String, String), String> {
         .ok_or_else(|| "expected a name, `=` and a value".into())
 }
 
-pub fn definition(file: &Path) -> Result<Definition, Exit> {
-    let unreadable = |error: std::io::Error| {
-        Exit::Wrong(format!("cannot read {}: {error}", mask_credentials(&file.to_string_lossy())))
-    };
-    let mut bytes = Vec::new();
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(File::open(file).map_err(unreadable)?);
-    // Enough more than the limit to be refused for it, wherever a character is cut.
-    decoded.take(PIPELINE_BYTES as u64 + 8).read_to_end(&mut bytes).map_err(unreadable)?;
-    let text = match str::from_utf8(&bytes) {
-        Err(error) if error.valid_up_to() <= PIPELINE_BYTES + 3 => {
-            let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
-            return Err(Exit::Wrong(format!(
-                "{}:{line}: this is not UTF-8 text; save the file as UTF-8",
-                file.display()
-            )));
-        }
-        _ => String::from_utf8_lossy(&bytes).into_owned(),
-    };
+/// With the rule packages and tables that it names.
+pub fn pipeline(file: &Path, overrides: Vec<(String, String)>) -> Result<Pipeline, Exit> {
+    let label = file.display().to_string();
+    let text = read_text(file, &label, PIPELINE_BYTES).map_err(Exit::Wrong)?;
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    Ok(Definition {
-        label: file.display().to_string(),
-        text,
-        default_name: file.file_stem().map(|stem| stem.to_string_lossy().into()),
-        folder: Some(folder.canonicalize().map_err(unreadable)?),
-        overrides: Vec::new(),
-    })
+    let folder = folder.canonicalize().map_err(|error| Exit::Wrong(unreadable(&label, &error)))?;
+    let default_name = file.file_stem().map(|stem| stem.to_string_lossy().into());
+    let definition =
+        Definition { label, text, default_name, folder: Some(folder.clone()), overrides, ..Definition::default() };
+    Ok(Pipeline::open(definition, |path| read_text(&folder.join(path), path, RULES_BYTES))?)
+}
+
+fn unreadable(label: &str, error: &std::io::Error) -> String {
+    format!("cannot read {}: {error}", mask_credentials(label))
+}
+
+/// Enough more than the `limit` to be refused for it, wherever a character is cut.
+fn read_text(file: &Path, label: &str, limit: usize) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let decoded = File::open(file).map(|file| DecodeReaderBytesBuilder::new().utf8_passthru(true).build(file));
+    let read = decoded.and_then(|decoded| decoded.take(limit as u64 + 8).read_to_end(&mut bytes));
+    read.map_err(|error| unreadable(label, &error))?;
+    match str::from_utf8(&bytes) {
+        Err(error) if error.valid_up_to() <= limit + 3 => {
+            let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+            Err(format!("{label}:{line}: this is not UTF-8 text; save the file as UTF-8"))
+        }
+        _ => Ok(String::from_utf8_lossy(&bytes).into_owned()),
+    }
 }

@@ -55,7 +55,7 @@ async fn freeze() {
     project.write("ticket.json", &serde_json::to_string(&ticket).unwrap());
     let sample = in_repository("tests/formats").join(ticket.format.to_string());
     fs::create_dir(&sample).expect("a frozen sample never changes");
-    let copied = project.shell(&format!("cp -r ticket.json store.db out.db staged '{}'", sample.display()));
+    let copied = project.shell(&format!("cp -r ticket.json store.db out.db staged kept '{}'", sample.display()));
     assert_eq!(copied.stderr, "");
 }
 

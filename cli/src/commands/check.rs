@@ -1,11 +1,10 @@
 use std::path::{Path, PathBuf};
 
 use weir_core::Class;
-use weir_core::plan::Pipeline;
 use weir_engine::Refusal;
 
 use crate::exit::{self, Exit};
-use crate::start::{Place, StartArgs, assignment, definition};
+use crate::start::{Place, StartArgs, assignment};
 use crate::terminal::{inert, print};
 
 #[derive(clap::Args)]
@@ -22,35 +21,25 @@ pub struct Args {
 }
 
 pub async fn check(args: &Args, place: &Place) -> Result<(), Exit> {
-    let (mut is_wrong, mut has_failed) = (false, false);
+    let mut all = Vec::new();
     for file in &args.files {
         let (problems, notes) = examine(file, args, place).await.unwrap_or_else(|wrong| (vec![wrong], Vec::new()));
         let notes = notes.iter().map(|note| inert(note).to_string());
         for line in problems.is_empty().then(|| "no mistakes".into()).into_iter().chain(notes) {
             print(format_args!("{}: {line}\n", file.display()))?;
         }
-        for problem in problems {
-            exit::show(&problem);
-            match problem {
-                Exit::Failed(_) => has_failed = true,
-                _ => is_wrong = true,
-            }
-        }
+        all.extend(problems);
     }
-    match (is_wrong, has_failed) {
-        (true, _) => Err(Exit::WrongAsShown),
-        (_, true) => Err(Exit::FailedAsShown),
-        _ => Ok(()),
-    }
+    exit::after_all(&all)
 }
 
-/// Its problems, and what a run would change.
+/// Its problems, and what a run would change or might not do.
 async fn examine(file: &Path, args: &Args, place: &Place) -> Result<(Vec<Exit>, Vec<String>), Exit> {
-    if !args.connect {
-        Pipeline::parse(definition(file)?)?;
-        return Ok(Default::default());
-    }
     let start = StartArgs { file: file.into(), params: args.params.clone(), set: Vec::new() }.start(place)?;
+    let caution = start.pipeline.caution().map(String::from);
+    if !args.connect {
+        return Ok((Vec::new(), Vec::from_iter(caution)));
+    }
     let found = place.home()?.engine.check(&start).await?;
     // A database that is away for now says nothing about the pipeline.
     let exit = |problem| match problem {
@@ -58,5 +47,5 @@ async fn examine(file: &Path, args: &Args, place: &Place) -> Result<(Vec<Exit>, 
         Refusal::Other(error) => Exit::Wrong(error.at(file.display()).message),
         Refusal::Mistakes(mistakes) => mistakes.into(),
     };
-    Ok((found.problems.into_iter().map(exit).collect(), found.notes))
+    Ok((found.problems.into_iter().map(exit).collect(), caution.into_iter().chain(found.notes).collect()))
 }

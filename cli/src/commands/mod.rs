@@ -1,7 +1,11 @@
 pub mod check;
 pub mod eval;
 pub mod functions;
+pub mod log;
 pub mod preview;
+pub mod rejects;
+pub mod replay;
 pub mod run;
 pub mod runs;
 pub mod stored;
+pub mod test;

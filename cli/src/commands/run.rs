@@ -24,10 +24,11 @@ pub async fn run(args: Args, place: &Place) -> Result<(), Exit> {
 
 /// Runs a pipeline and prints its report.
 pub async fn to_the_end(start: &Start, place: &Place, render: fn(&Report) -> String) -> Result<(), Exit> {
-    let turn = place.home()?.start(start).await?;
+    let home = place.home()?;
+    let turn = home.start(start).await?;
     let has_stdout = !turn.job.plan().writes_to_stdout();
     let bar = tokio::spawn(progress::show(turn.job.clone()));
-    let report = weir_local::drive(turn, interrupted()).await;
+    let report = weir_local::drive(&home.engine, &turn.job, interrupted()).await;
     bar.abort();
     let (_, report) = (bar.await, report?);
     let shown = if has_stdout { print(render(&report)) } else { print_aside(render(&report)) };

@@ -1,10 +1,10 @@
 //! The five stages as the state machine calls them. `events/` has a sample of each payload.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use tokio::time::Instant;
 use weir_core::plan::{Definition, Pipeline};
 use weir_core::space::Space;
 use weir_core::{Error, Result, json, limits};
@@ -58,12 +58,17 @@ impl State {
 #[serde(deny_unknown_fields)]
 pub struct Request {
     definition: Option<String>,
+    /// The text of its rule packages and decision tables, by their paths.
+    #[serde(default)]
+    files: BTreeMap<String, String>,
     #[serde(default)]
     space: Space,
     #[serde(default)]
     params: BTreeMap<String, Box<RawValue>>,
     #[serde(default)]
     fresh: bool,
+    /// A run whose rejected rows are sent in place of the source's.
+    replay: Option<String>,
     hand_over: Option<Ticket>,
 }
 
@@ -84,14 +89,16 @@ pub async fn schedule(stack: &Stack, request: Request) -> Result<Started> {
     let run = match (request.hand_over, request.definition) {
         (Some(ticket), None) => hand_over(stack, &ticket).await?,
         (None, Some(text)) => {
-            let pipeline = Pipeline::parse(Definition { label: "pipeline".into(), text, ..Definition::default() });
+            let definition =
+                Definition { label: "pipeline".into(), text, files: request.files, ..Definition::default() };
+            let pipeline = Pipeline::parse(definition).map_err(Error::fail)?;
             let as_text = |value: &RawValue| (value.get() != "null").then(|| json::unquoted(value.get()).into_owned());
             let params = request.params.into_iter().map(|(name, value)| (name, as_text(&value))).collect();
-            start(
-                stack,
-                &Start { pipeline: pipeline.map_err(Error::fail)?, space: request.space, params, fresh: request.fresh },
-            )
-            .await?
+            let asked = Start { params, fresh: request.fresh, ..Start::new(pipeline, request.space) };
+            match request.replay {
+                Some(run) => start(stack, &stack.engine.as_replay(asked, &run).await?.0).await?,
+                None => start(stack, &asked).await?,
+            }
         }
         _ => return Err(Error::fail("the payload needs `definition`, the text of a pipeline file")),
     };

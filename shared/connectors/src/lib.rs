@@ -1,16 +1,24 @@
 //! Sources, sinks and dictionaries. They know nothing of runs, segments or stores.
 
 mod backoff;
+mod destination;
 mod dictionary;
 mod file;
 mod http;
+mod ledger;
+mod replay;
 mod rows;
 mod sink;
 mod source;
 mod sql;
 
 pub use backoff::Backoff;
+pub use destination::{Destination, check_sink, file_sizes};
 pub use dictionary::Dictionary;
-pub use sink::{Counts, Destination, Ledger, LedgerId, Notes, Sink, check_sink};
+pub use http::post_json;
+pub use ledger::{Counts, Ledger, LedgerId};
+pub use replay::{Provenance, Rereader};
+pub use rows::read_json;
+pub use sink::{Notes, Parcel, Sink};
 pub use source::{Page, Source, open_source, source_columns, source_stamp};
 pub use sql::lookup_warnings;

@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use weir_core::json::Scanner;
 use weir_core::plan::Plan;
 use weir_core::records::{Cells, Decoder, JsonReader, Selection, Syntax};
+use weir_core::value::Zone;
 use weir_core::{Error, Result};
 
 use crate::source::{Page, Source, unseen_fields};
@@ -22,15 +23,23 @@ impl RowsSource {
     }
 }
 
+/// The rows that `fields` makes of a JSON array of records.
+pub fn read_json(records: &str, fields: &[Selection], zone: &Zone) -> Result<Page> {
+    decode(records, Some(fields), &mut Decoder::new(Some(fields), None, zone))
+}
+
+pub(crate) fn decode(records: &str, fields: Option<&[Selection]>, decoder: &mut Decoder) -> Result<Page> {
+    let mut cells = Cells::new(Syntax::Json);
+    let read = JsonReader::new(fields, decoder).records(&mut Scanner::new(records), decoder, &mut cells);
+    read.map_err(|invalid| Error::fail(invalid.cause).at("rows"))?;
+    let originals = cells.originals();
+    Ok(Page::new(decoder.decode(cells)?, originals))
+}
+
 #[async_trait]
 impl Source for RowsSource {
     async fn read(&mut self) -> Result<Page> {
-        let (rows, mut cells) = (self.rows.take().unwrap_or_default(), Cells::new(Syntax::Json));
-        let mut reader = JsonReader::new(self.fields.as_deref(), &self.decoder);
-        let read = reader.records(&mut Scanner::new(&rows), &mut self.decoder, &mut cells);
-        read.map_err(|invalid| Error::fail(invalid.cause).at("rows"))?;
-        let (batch, faults) = self.decoder.decode(cells)?;
-        Ok(Page { batch, faults })
+        decode(&self.rows.take().unwrap_or_default(), self.fields.as_deref(), &mut self.decoder)
     }
 
     fn is_done(&self) -> bool {

@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use weir_core::plan::{Connection, Origin, Plan};
-use weir_core::records::{Decoder, Selection};
+use weir_core::records::{Decoder, Originals, Selection};
 use weir_core::rows::{Batch, Faults, Field};
 use weir_core::{Error, Result};
 
@@ -18,10 +18,20 @@ pub(crate) const PAGE_ROWS: usize = 2000;
 pub(crate) const PAGE_BYTES: usize = 32 * weir_core::limits::MB;
 
 /// Consecutive source rows. The end of a page closes a chunk.
+#[derive(Default)]
 pub struct Page {
     pub batch: Batch,
     /// The rows that could not be read or converted. They are still in the batch.
     pub faults: Faults,
+    pub originals: Originals,
+    /// In a replay, each row with a sink that has had it, by the sink's place in the plan.
+    pub delivered: Vec<(usize, usize)>,
+}
+
+impl Page {
+    pub fn new((batch, faults): (Batch, Faults), originals: Originals) -> Self {
+        Self { batch, faults, originals, delivered: Vec::new() }
+    }
 }
 
 /// Checkpoint in, rows out.

@@ -1,5 +1,6 @@
 //! Types, expressions and the pipeline file. Nothing in this crate does I/O.
 
+pub mod csv;
 pub mod error;
 pub mod expr;
 pub mod json;
@@ -10,6 +11,7 @@ pub mod plan;
 pub mod records;
 pub mod redact;
 pub mod rows;
+pub mod rules;
 pub mod space;
 pub mod sql;
 pub mod step;

@@ -7,6 +7,9 @@ pub const MB: usize = 1024 * 1024;
 /// A pipeline file, also after its aliases are expanded: a few lines of aliases can stand for gigabytes.
 pub const PIPELINE_BYTES: usize = MB;
 
+/// All the rule packages and decision tables of a pipeline. Every function that starts reads them anew.
+pub const RULES_BYTES: usize = 4 * MB;
+
 /// Expressions are parsed, checked and evaluated by recursion.
 pub const EXPRESSION_DEPTH: usize = 200;
 
@@ -43,11 +46,15 @@ pub const CONNECT_WAIT: Duration = Duration::from_secs(20);
 /// How long a load waits for a lock that someone else holds.
 pub const LOCK_WAIT: Duration = Duration::from_secs(60);
 
-/// How long a source that cannot continue may take on AWS, where it must be read by one function's 15 minutes.
-pub const WHOLE_READ: Duration = Duration::from_secs(12 * 60);
+/// On AWS, work that cannot be split must fit one function's 15 minutes: reading a source that cannot continue,
+/// and writing the rows that were held back.
+pub const WHOLE_STAGE: Duration = Duration::from_secs(12 * 60);
 
 /// How long a run that was cut short can be continued. Staged data on S3 expires a day later.
 pub const RUN_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// How long a run's rejected rows and its log are kept after it has ended.
+pub const REJECTS_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// An inline Map state of Step Functions runs no more items at once.
 pub const AWS_PARALLEL: usize = 40;
@@ -62,6 +69,7 @@ pub const VALUE_BYTES: usize = 64 * 1024;
 pub const PARAMS_BYTES: usize = 128 * 1024;
 pub const MESSAGE_CHARS: usize = 8000;
 pub const REMARKS: usize = 50;
+pub const LOGGED_STEPS: usize = 1000;
 
 /// A regular expression or a format, as written. Parsing one takes memory before its compiled size is known.
 pub const PATTERN_BYTES: usize = 32 * 1024;

@@ -65,6 +65,23 @@ impl Document {
         self.hidden.iter().any(|hidden| hidden.start < span.end && span.start < hidden.end)
     }
 
+    /// What is written there, without credentials, and without the indentation that its lines share.
+    pub fn quote(&self, span: &Span) -> String {
+        let mut text = self.text[span.clone()].to_owned();
+        for hidden in self.hidden.iter().filter(|hidden| span.start <= hidden.start && hidden.end <= span.end) {
+            text.replace_range(hidden.start - span.start..hidden.end - span.start, &"*".repeat(hidden.len()));
+        }
+        let indent = " ".repeat(span.start - self.line(span.start).start);
+        let lines: Vec<_> = text.lines().map(|line| line.strip_prefix(&indent).unwrap_or(line.trim_start())).collect();
+        mask_credentials(lines.join("\n").trim_end())
+    }
+
+    /// `FILE:LINE`.
+    pub fn place(&self, offset: usize) -> String {
+        let (label, start) = &self.parts[self.parts.partition_point(|(_, start)| *start <= offset) - 1];
+        format!("{label}:{}", memchr::memchr_iter(b'\n', &self.text.as_bytes()[*start..offset]).count() + 1)
+    }
+
     /// The line that holds `offset`, without its ending.
     pub fn line(&self, offset: usize) -> Span {
         let offset = self.text.floor_char_boundary(offset);

@@ -10,6 +10,9 @@ use crate::expr::URL_VALUE;
 /// Fewer bytes than these turn up in ordinary words by chance.
 const TELLING_BYTES: usize = 4;
 
+/// On both sides of a concealed secret's name. No JSON has it unescaped.
+const MARK: char = '\u{1}';
+
 /// Text that cannot be printed by accident.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
@@ -54,9 +57,9 @@ impl Redactor {
             url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
         ];
         // A name may be given twice, and a mark must stand for one spelling.
-        let start = format!("\u{1}{name}:");
+        let start = format!("{MARK}{name}:");
         let taken = self.spellings.iter().filter(|(mark, _)| mark.starts_with(&start)).count();
-        let marked = |(index, spelling)| (format!("{start}{index}\u{1}"), Secret(spelling));
+        let marked = |(index, spelling)| (format!("{start}{index}{MARK}"), Secret(spelling));
         self.spellings.extend((taken..).zip(spellings).map(marked));
         self.spellings.sort_by_key(|(_, spelling)| std::cmp::Reverse(spelling.0.len()));
     }
@@ -96,6 +99,22 @@ impl Redactor {
     pub fn reveal(&self, text: &str) -> String {
         self.spellings.iter().fold(text.into(), |text, (mark, spelling)| text.replace(mark, &spelling.0))
     }
+
+    /// As [`Self::reveal`], for JSON, in which a mark that is left must be that of a secret which is not known.
+    pub fn reveal_json(&self, json: &str) -> Result<String, Error> {
+        let revealed = self.reveal(json);
+        match revealed.split(MARK).nth(1).and_then(|mark| mark.rsplit_once(':')) {
+            Some((name, _)) => {
+                Err(Error::fail(format!("a record holds the secret `{name}`, which the pipeline no longer has")))
+            }
+            None => Ok(revealed),
+        }
+    }
+}
+
+/// Concealed JSON with stars in place of its secrets.
+pub fn star_marks(json: &str) -> String {
+    json.split(MARK).step_by(2).collect::<Vec<_>>().join("***")
 }
 
 fn starred(text: &str, secret: &str) -> String {

@@ -3,6 +3,7 @@
 use weir_connectors::{check_sink, source_columns};
 use weir_core::rows::{Batch, Rows};
 
+use crate::segment::Passage;
 use crate::steps::Stepper;
 use crate::{Engine, Refusal, Start};
 
@@ -23,13 +24,13 @@ impl Findings {
 impl Engine {
     pub async fn check(&self, start: &Start) -> Result<Findings, Refusal> {
         let (plan, mut found) = (self.trial_plan(start).await?, Findings::default());
-        let (stepper, mut rejects) = (Stepper::new(plan.clone()), Vec::new());
+        let stepper = Stepper::new(plan.clone());
         let fields = found.or_nothing(source_columns(&plan).await);
         let rows = Rows::numbered(Batch::default().arranged(&fields), 0);
-        let rows = found.or_nothing(stepper.apply(&plan.steps, rows, &mut rejects).await);
+        let rows = found.or_nothing(stepper.apply(&plan.steps, rows, &mut Passage::default()).await);
         for sink in &plan.sinks {
-            let rows = found.or_nothing(stepper.apply(&sink.steps, rows.clone(), &mut rejects).await);
-            let checked = check_sink(&plan, sink, &rows.batch).await;
+            let output = found.or_nothing(stepper.output(sink, rows.clone()).await);
+            let checked = check_sink(&plan, sink, &output.parcel.rows.batch).await;
             let notes = found.or_nothing(checked.map_err(|error| error.at(format_args!("sink {}", sink.name))));
             found.notes.extend(notes);
         }

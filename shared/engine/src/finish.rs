@@ -1,11 +1,15 @@
-//! The finish stage: closes the ledgers, writes the report, and frees the pipeline.
+//! The finish stage: closes the ledgers, writes the report, frees the pipeline, and tells the callback.
 
-use weir_connectors::{Counts, Destination, Ledger};
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use weir_connectors::{Destination, Ledger};
 use weir_core::wording::{counted, excerpt};
 use weir_core::{Class, Error, Result, limits};
 
 use crate::run::{Lease, SourceState, remark};
-use crate::{Engine, Item, Job, Key, Order, Report, Run, Stage, Status, Ticket, Write, keys, next};
+use crate::sweep::STAGED_AGE;
+use crate::{Engine, Job, Report, Run, Stage, Status, Ticket, keys, next};
 
 /// How the driver came to `finish`.
 #[derive(Clone, Debug)]
@@ -17,123 +21,156 @@ pub enum Ending {
     Stopped,
 }
 
-/// The counts of each sink that has a ledger, or why they cannot be had.
-type Closed = Vec<Result<Vec<(usize, Counts)>>>;
-
 impl Engine {
     /// Ends the run, or gives the report that it ended with. A driver that has the `job` at hand passes it.
     pub async fn finish(&self, ticket: &Ticket, job: Option<&Job>, ending: Ending) -> Result<Report> {
-        let mut closed = None;
-        let report = loop {
-            let mut run = self.run(ticket).await?;
-            if run.value.report.status != Status::Running {
-                break run.value.report;
-            }
-            // With nothing queued, every ledger is past all that a straggler could hold.
-            if closed.is_none() && !run.value.queue.is_empty() {
-                closed = Some(self.close_ledgers(ticket, job).await);
-            }
-            conclude(&mut run.value, &ending, closed.iter().flatten());
-            run.value.report.ended_at = Some(self.now());
+        let mut run = self.run(ticket).await?;
+        let mut job = Wanted { engine: self, ticket, job: job.cloned().map(Ok) };
+        while run.value.report.status == Status::Running {
+            let doubts = match job.if_needed(run.value.may_be_loading()).await {
+                Some(Ok(job)) => job.close_ledgers(&mut run.value).await?,
+                Some(Err(error)) => vec![error.clone()],
+                None => Vec::new(),
+            };
+            run.value.conclude(&ending, doubts, self.now());
             let (report, mut writes) = (&run.value.report, vec![run.put(keys::run(&ticket.space, &ticket.run))]);
-            if report.status == Status::Succeeded {
+            if report.status == Status::Succeeded && run.value.replay.is_none() {
                 let key = keys::pipeline(&ticket.space, &report.pipeline);
                 let mut lease = self.read::<Lease>(&key).await?.unwrap_or_default();
                 lease.value.last_success = Some(report.started_at);
                 writes.push(lease.put(key));
             }
-            if self.store.commit(writes).await? {
-                break run.value.report;
+            if !self.store.commit(writes).await? {
+                run = self.run(ticket).await?;
             }
-        };
-        if !report.can_continue {
+        }
+        let mut run = run.value;
+        let is_final = !run.report.can_continue;
+        if let Some(job) = job.if_needed(run.owes_callback).await {
+            run.report = self.call_back(ticket, job).await?;
+        }
+        if let Some(Ok(job)) = job.if_needed(is_final && run.has_groups).await {
+            job.forget_groups(&run).await.unwrap_or_else(|error| tracing::warn!("{}", job.presentable(error)));
+        }
+        if is_final {
             self.clear_away(ticket).await;
         }
-        Ok(report)
-    }
-
-    async fn close_ledgers(&self, ticket: &Ticket, job: Option<&Job>) -> Closed {
-        let job = match job {
-            Some(job) => job.clone(),
-            None => match self.job(ticket).await {
-                Ok(job) => job,
-                Err(error) => return vec![Err(error)],
-            },
-        };
-        let mut closed = Vec::new();
-        for destination in Destination::all(&job.plan).iter().filter(|destination| destination.has_ledger()) {
-            closed.push(close(&job, destination).await.map_err(|error| job.presentable(error)));
-        }
-        closed
-    }
-
-    /// Deletes what a run staged. A failure here does not change how the run ended, so it is only logged.
-    pub(crate) async fn clear_away(&self, ticket: &Ticket) {
-        let (partition, folder) = (keys::held(ticket), keys::staged(ticket));
-        let clear = async {
-            self.blobs.delete_all(&folder).await?;
-            while let items = self.store.list(&partition, Order::Ascending, None, 100).await?
-                && !items.is_empty()
-            {
-                let delete = |item: Item| Write::Delete(Key { partition: partition.clone(), name: item.name });
-                self.store.commit(items.into_iter().map(delete).collect()).await?;
-            }
-            Ok::<_, Error>(())
-        };
-        if let Err(error) = clear.await {
-            tracing::warn!("cannot clear away {folder}: {error}");
-        }
+        self.sweep(&ticket.space).await.unwrap_or_else(|error| tracing::warn!("cannot clear away old runs: {error}"));
+        Ok(run.report)
     }
 }
 
-/// Moves the ledger to the next epoch, so that no load of this one can still commit, and reads what arrived.
-async fn close(job: &Job, destination: &Destination) -> Result<Vec<(usize, Counts)>> {
-    let mut sink = job.open(destination).await?;
-    let found = sink.begin().await?;
-    let ledger = Ledger { epoch: found.epoch.max(job.ticket.epoch + 1), ..found };
-    sink.commit(&ledger).await?;
-    Ok(destination.sinks.iter().copied().zip(ledger.counts).filter(|_| ledger.run == job.ticket.run).collect())
+/// A job that is taken up only if it is needed: most runs end without their plan.
+struct Wanted<'a> {
+    engine: &'a Engine,
+    ticket: &'a Ticket,
+    job: Option<Result<Job>>,
 }
 
-fn conclude<'a>(run: &mut Run, ending: &Ending, closed: impl Iterator<Item = &'a Result<Vec<(usize, Counts)>>>) {
-    let source_error = if let SourceState::Failed(error) = &run.source { Some(error.clone()) } else { None };
-    let (status, error) = match (next(run), ending) {
-        // All the work was done, so whatever went wrong afterwards does not matter.
-        (Stage::Finish, _) => run
-            .failure
-            .clone()
-            .or(source_error)
-            .map_or((Status::Succeeded, None), |error| (Status::Failed, Some(error))),
-        (_, Ending::Stopped) => (Status::Stopped, None),
-        (_, Ending::Caught(error)) => (Status::Failed, Some(error.clone())),
-        (_, Ending::Reached) => (Status::Failed, Some(Error::retry("the run was ended before its work was done"))),
-    };
-    let (is_stage_error, report) = (next(run) != Stage::Finish, &mut run.report);
-    for ledger in closed {
-        match ledger {
-            Ok(sinks) => {
-                for (index, counts) in sinks {
-                    // The report may know of rejected rows too, but only the ledger of a commit whose reply was lost.
-                    if counts.written > report.sinks[*index].counts.written {
-                        report.sinks[*index].counts = *counts;
-                    }
-                }
+impl Wanted<'_> {
+    async fn if_needed(&mut self, is_needed: bool) -> Option<Result<&Job, &Error>> {
+        if is_needed && self.job.is_none() {
+            self.job = Some(self.engine.job(self.ticket).await);
+        }
+        self.job.as_ref().filter(|_| is_needed).map(Result::as_ref)
+    }
+}
+
+impl Job {
+    /// Makes sure that no load of this epoch can still commit, and adds to the run what only the ledgers know: a
+    /// commit whose reply was lost. Gives the reasons why some could not be read.
+    pub(crate) async fn close_ledgers(&self, run: &mut Run) -> Result<Vec<Error>> {
+        let (mut doubts, mut rejects, is_releasing) = (Vec::new(), BTreeMap::new(), run.is_releasing());
+        let mut is_released = is_releasing;
+        for destination in self.destinations().iter().filter(|destination| destination.is_held_back == is_releasing) {
+            let ledger = self.close(destination).await.map_err(|error| doubts.push(self.presentable(error)));
+            let ledger = ledger.ok().filter(|ledger| ledger.run == self.ticket.run);
+            is_released &= ledger.as_ref().is_some_and(|ledger| self.is_released(ledger, run));
+            let Some(ledger) = ledger.filter(|ledger| ledger.counts.len() == destination.sinks.len()) else { continue };
+            if ledger.done > run.settled[destination.sinks[0]] {
+                run.take_ledger(destination, &ledger);
             }
-            Err(same) if Some(same) == error.as_ref() => {}
-            Err(other) => {
-                remark(&mut report.warnings, [format!("more rows may have been written than are counted: {other}")])
+            let is_unrecorded =
+                |index: u64| is_releasing || run.queue.first().is_some_and(|first| first.index == index);
+            rejects.extend(ledger.rejects.into_iter().filter(|(index, _)| is_unrecorded(*index)));
+        }
+        if !rejects.is_empty() && run.failure.is_none() {
+            run.more_rejects = Some(self.keep("index", &rejects).await?);
+        }
+        run.holds_back &= !is_released;
+        Ok(doubts)
+    }
+
+    async fn close(&self, destination: &Destination) -> Result<Ledger> {
+        if !destination.has_ledger {
+            return Ok(self.lent_ledger(destination).await?.value);
+        }
+        let mut sink = self.open(destination).await?;
+        let found = sink.begin().await?;
+        let ledger = Ledger { epoch: found.epoch.max(self.ticket.epoch + 1), ..found };
+        sink.commit(&ledger).await.map(|()| ledger)
+    }
+
+    /// A replay must know the groups that its run has replaced, so they are kept as long as rejected rows are.
+    async fn forget_groups(&self, run: &Run) -> Result<()> {
+        let expired = keys::ids_from(self.engine.now(), STAGED_AGE + limits::REJECTS_AGE);
+        let own = (!run.has_rejects()).then_some(&*self.ticket.run);
+        let has_groups = |it: &&Destination| it.sinks.iter().any(|sink| !self.plan.sinks[*sink].within().is_empty());
+        for destination in self.destinations().iter().filter(has_groups) {
+            self.open(destination).await?.forget_groups(&expired, own).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Run {
+    /// Otherwise every ledger is past all that a straggler could hold.
+    pub(crate) fn may_be_loading(&self) -> bool {
+        !self.queue.is_empty() || self.is_releasing()
+    }
+
+    pub(crate) fn conclude(&mut self, ending: &Ending, doubts: Vec<Error>, now: Timestamp) {
+        let source_error = if let SourceState::Failed(error) = &self.source { Some(error.clone()) } else { None };
+        let (status, error) = match (next(self), ending) {
+            // All the work was done, so whatever went wrong afterwards does not matter.
+            (Stage::Finish, _) => {
+                let error = self.failure.clone().or(source_error);
+                (if error.is_some() { Status::Failed } else { Status::Succeeded }, error)
             }
+            (_, Ending::Stopped) => (Status::Stopped, None),
+            (_, Ending::Caught(error)) => (Status::Failed, Some(error.clone())),
+            (_, Ending::Reached) => (Status::Failed, Some(Error::retry("the run was ended before its work was done"))),
+        };
+        let (is_stage_error, report) = (next(self) != Stage::Finish, &mut self.report);
+        remark(&mut report.warnings, doubts.iter().filter(|doubt| Some(*doubt) != error.as_ref()).map(uncounted));
+        // A stage that fails for a wrong password, say, is no fault of the rows, and a new run would repeat those written.
+        let has_written = report.sinks.iter().any(|sink| sink.counts.written > 0);
+        report.can_continue =
+            error.as_ref().is_some_and(|it| it.class == Class::Retry || (is_stage_error && has_written));
+        report.error = error.map(|error| excerpt(&error.message, limits::MESSAGE_CHARS).into());
+        (report.status, report.ended_at, self.owes_callback) = (status, Some(now), self.has_callback);
+        if !report.can_continue {
+            self.wind_up();
         }
     }
-    report.status = status;
-    // A stage that fails for a wrong password, say, is no fault of the rows, and a new run would repeat those written.
-    let is_worth_mending = is_stage_error && report.sinks.iter().any(|sink| sink.counts.written > 0);
-    report.can_continue = error.as_ref().is_some_and(|error| error.class == Class::Retry || is_worth_mending);
-    report.error = error.map(|error| excerpt(&error.message, limits::MESSAGE_CHARS).into());
-    if !report.can_continue {
-        let rounded =
-            |(column, count): (&String, &u64)| format!("{} rounded to fit {column}", counted(*count, "value"));
-        remark(&mut report.warnings, run.rounded.iter().map(rounded));
-        run.queue.clear();
+
+    /// Ends for good a run that could have been continued. `why` completes "the run was cut short, and".
+    pub(crate) fn abandon(&mut self, why: &str, now: Timestamp) {
+        if self.report.status == Status::Running {
+            self.conclude(&Ending::Caught(Error::retry(format!("the run was cut short, and {why}"))), Vec::new(), now);
+        }
+        self.report.can_continue = false;
+        self.wind_up();
     }
+
+    fn wind_up(&mut self) {
+        let rounded = |(column, count): (String, u64)| format!("{} rounded to fit {column}", counted(count, "value"));
+        remark(&mut self.report.warnings, std::mem::take(&mut self.rounded).into_iter().map(rounded));
+        self.queue.clear();
+    }
+}
+
+/// The warning for a ledger that could not be read.
+pub(crate) fn uncounted(doubt: &Error) -> String {
+    format!("more rows may have been written than are counted: {doubt}")
 }

@@ -1,5 +1,6 @@
 //! Reads runs and leases out of the Store.
 
+use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use weir_core::space::Space;
@@ -43,8 +44,21 @@ impl Engine {
     /// The ticket's run, whatever its epoch now is.
     pub(crate) async fn stored_run(&self, ticket: &Ticket) -> Result<Versioned<Run>> {
         format::check(ticket.format)?;
-        let run = self.read(&keys::run(&ticket.space, &ticket.run)).await?;
-        run.ok_or_else(|| Error::fail(format!("there is no run {} in the space {}", ticket.run, ticket.space)))
+        self.run_named(&ticket.space, &ticket.run).await
+    }
+
+    pub(crate) async fn run_named(&self, space: &Space, id: &str) -> Result<Versioned<Run>> {
+        let missing = || Error::fail(format!("there is no run {id} in the space {space}; `weir runs` lists them"));
+        self.read(&keys::run(space, id)).await?.ok_or_else(missing)
+    }
+
+    /// A blob that must be there.
+    pub(crate) async fn bytes(&self, key: &str) -> Result<Bytes> {
+        self.blobs.get(key).await?.ok_or_else(|| format::damaged(format_args!("{key} is missing")))
+    }
+
+    pub(crate) async fn decoded<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
+        format::decode(&self.bytes(key).await?)
     }
 
     /// The ticket's run, unless it is under way in a later epoch.

@@ -2,13 +2,14 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use weir_connectors::{Destination, LedgerId, Sink, Source, open_source};
 use weir_core::Result;
 use weir_core::expr::Surroundings;
-use weir_core::plan::{Inputs, Needs, Pipeline};
+use weir_core::plan::{self, Inputs, Needs, Pipeline, Plan};
 use weir_core::redact::Secret;
 use weir_core::space::Space;
 
-use crate::Run;
+use crate::{Refusal, Run};
 
 /// What a run needs from the place where it runs.
 #[async_trait]
@@ -27,6 +28,15 @@ pub trait Host: Send + Sync {
     /// Whether something is still driving a run that has not ended: its lease. A wrong "no" is safe, because
     /// the next start takes a higher epoch.
     async fn is_driving(&self, run: &Run) -> Result<bool>;
+
+    async fn source(&self, plan: &Plan, checkpoint: Option<&str>) -> Result<Box<dyn Source>> {
+        open_source(plan, checkpoint).await
+    }
+
+    /// `sinks` is the list that the destination was made of: the plan's, or its callback's.
+    async fn sink(&self, to: &Destination, sinks: &[plan::Sink], plan: &Plan, id: LedgerId) -> Result<Box<dyn Sink>> {
+        to.open(sinks, plan, id).await
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,8 +62,15 @@ pub(crate) fn environment(host: &dyn Host, needs: &Needs) -> BTreeMap<String, St
     needs.env.iter().filter_map(|name| Some((name.clone(), host.env(name)?))).collect()
 }
 
+/// What this run does.
+pub(crate) async fn plan(host: &dyn Host, space: &Space, pipeline: &Pipeline, run: &Run) -> Result<Plan, Refusal> {
+    let mut plan = pipeline.plan(&inputs(host, space, pipeline, run).await?)?;
+    run.replay.iter().for_each(|replay| replay.adapt(&mut plan));
+    Ok(plan)
+}
+
 /// Fetches what the pipeline asks for. What is missing is left out, for its plan to point at.
-pub(crate) async fn inputs(host: &dyn Host, space: &Space, pipeline: &Pipeline, run: &Run) -> Result<Inputs> {
+async fn inputs(host: &dyn Host, space: &Space, pipeline: &Pipeline, run: &Run) -> Result<Inputs> {
     let needs = pipeline.needs(None);
     let surroundings = Surroundings {
         env: environment(host, &needs),

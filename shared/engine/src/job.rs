@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{Mutex, watch};
 use weir_core::plan::{Definition, Pipeline, Plan};
 use weir_core::space::Space;
@@ -84,16 +85,15 @@ impl Engine {
         let definition = self.blobs.get(&keys::definition(ticket)).await?;
         let definition = definition.ok_or_else(|| Error::fail("the run's definition is gone from the staged data"))?;
         let pipeline = Pipeline::parse(format::decode(&definition)?).map_err(Error::fail)?;
-        let inputs = host::inputs(&*self.host, &ticket.space, &pipeline, &run.value).await?;
-        Ok(Job::new(self, ticket.clone(), pipeline.plan(&inputs).map_err(Error::fail)?, run))
+        let plan = host::plan(&*self.host, &ticket.space, &pipeline, &run.value).await?;
+        Ok(Job::new(self, ticket.clone(), plan.into(), run))
     }
 }
 
 impl Job {
-    pub(crate) fn new(engine: &Engine, ticket: Ticket, plan: Plan, run: Versioned<Run>) -> Self {
+    pub(crate) fn new(engine: &Engine, ticket: Ticket, plan: Arc<Plan>, run: Versioned<Run>) -> Self {
         let progress = watch::Sender::new(Progress { rows: run.value.report.read, share: None });
         let (version, run) = (Arc::new(run.version.into()), watch::Sender::new(run.value));
-        let plan = Arc::new(plan);
         Self { ticket, engine: engine.clone(), stepper: Stepper::new(plan.clone()), plan, progress, version, run }
     }
 
@@ -155,21 +155,31 @@ impl Job {
         Ok(())
     }
 
+    /// The run as it is now.
+    pub(crate) async fn refresh(&self) -> Result<Run> {
+        self.reload(&mut *self.version.lock().await).await.map(|()| self.run())
+    }
+
     /// A blob that the run refers to. `None` if a twin of this stage has since finished with it.
     pub(crate) async fn blob(&self, key: &str) -> Result<Option<Bytes>> {
         if let Some(bytes) = self.engine.blobs.get(key).await? {
             return Ok(Some(bytes));
         }
-        self.reload(&mut *self.version.lock().await).await?;
-        let run = self.run();
+        let run = self.refresh().await?;
         let is_needed = run.checkpoint.as_deref() == Some(key) || run.queue.iter().any(|segment| segment.blob == key);
         if is_needed && !run.is_over() { Err(format::damaged(format_args!("{key} is missing"))) } else { Ok(None) }
     }
 
     /// Stores a blob under a key that nobody has used, and gives that.
     pub(crate) async fn store(&self, kind: &str, bytes: Bytes) -> Result<String> {
-        let key = keys::fresh_blob(&self.ticket, kind);
+        let key = keys::fresh_blob(&keys::staged(&self.ticket), kind);
         self.engine.blobs.put(&key, bytes).await.map(|()| key)
+    }
+
+    /// As [`Self::store`], for what outlives the run.
+    pub(crate) async fn keep(&self, kind: &str, data: &impl Serialize) -> Result<String> {
+        let (key, bytes) = (keys::fresh_blob(&keys::kept(&self.ticket), kind), format::encode(data));
+        self.engine.blobs.put(&key, bytes.into()).await.map(|()| key)
     }
 
     /// Deletes a blob that nothing refers to any more. If that fails, `finish` clears it away.
@@ -180,10 +190,10 @@ impl Job {
     }
 }
 
-/// Runs work that keeps a core busy on a thread of its own, starting now.
-pub(crate) fn compute<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> impl Future<Output = Result<T>> {
-    let running = tokio::task::spawn_blocking(work);
-    async { running.await.map_err(Error::fail)? }
+/// Runs work that keeps a core busy on a thread of its own. A runtime of one thread has asked for no others.
+pub(crate) async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    match Handle::current().runtime_flavor() {
+        RuntimeFlavor::CurrentThread => work(),
+        _ => tokio::task::spawn_blocking(work).await.map_err(Error::fail)?,
+    }
 }

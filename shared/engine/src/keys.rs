@@ -1,5 +1,7 @@
 //! Where everything is kept. But for the store's own id, every key starts with its space.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use weir_core::space::Space;
 
@@ -25,7 +27,12 @@ pub fn run(space: &Space, run: &str) -> Key {
     Key { partition: runs(space), name: run.into() }
 }
 
-/// The segments of a run that are kept for its held-back sinks.
+/// How far old runs have been cleared away.
+pub fn sweep(space: &Space) -> Key {
+    Key { partition: format!("{space}#sweep"), name: "runs".into() }
+}
+
+/// What a run needs until it ends: the segments for its held-back sinks, and the ledgers of sinks that keep none.
 pub fn held(ticket: &Ticket) -> String {
     format!("{}#held#{}", ticket.space, ticket.run)
 }
@@ -34,7 +41,25 @@ pub fn held_segment(ticket: &Ticket, index: u64) -> Key {
     Key { partition: held(ticket), name: format!("{index:020}") }
 }
 
-/// The folder of all of a run's blobs.
+pub fn ledger(ticket: &Ticket, first_sink: usize) -> Key {
+    Key { partition: held(ticket), name: format!("ledger {first_sink}") }
+}
+
+/// An item for each segment that had rejected rows.
+pub fn rejects(space: &Space, run: &str) -> String {
+    format!("{space}#rejects#{run}")
+}
+
+pub fn rejects_of_segment(ticket: &Ticket, index: u64) -> Key {
+    Key { partition: rejects(&ticket.space, &ticket.run), name: format!("{index:020}") }
+}
+
+/// The folder of a run's rejected rows and its log.
+pub fn kept(ticket: &Ticket) -> String {
+    format!("kept/{}/{}", ticket.space, ticket.run)
+}
+
+/// The folder of the blobs that a run needs until it ends.
 pub fn staged(ticket: &Ticket) -> String {
     format!("staged/{}/{}", ticket.space, ticket.run)
 }
@@ -44,8 +69,8 @@ pub fn definition(ticket: &Ticket) -> String {
 }
 
 /// A key that no other attempt at the same work will choose.
-pub fn fresh_blob(ticket: &Ticket, kind: &str) -> String {
-    format!("{}/{:016x}.{kind}", staged(ticket), random())
+pub fn fresh_blob(folder: &str, kind: &str) -> String {
+    format!("{folder}/{:016x}.{kind}", random())
 }
 
 /// From the system: a generator seeded by the clock could start alike in two functions that have just booted.
@@ -58,4 +83,9 @@ pub fn new_id(now: Timestamp) -> String {
     const DIGITS: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
     let bits = (now.as_millisecond() as u128) << 80 | u128::from(random()) << 16 | u128::from(random() as u16);
     (0..26).rev().map(|place| char::from(DIGITS[(bits >> (place * 5)) as usize % 32])).collect()
+}
+
+/// Ids that were made longer ago than this sort before it.
+pub fn ids_from(now: Timestamp, age: Duration) -> String {
+    new_id(now.checked_sub(age).unwrap_or_default().max(Timestamp::UNIX_EPOCH))[..10].into()
 }

@@ -5,6 +5,7 @@
 //! arrives once all the same.
 
 mod blobs;
+mod callback;
 mod check;
 mod extract;
 mod finish;
@@ -14,7 +15,12 @@ mod host;
 mod job;
 mod keys;
 mod load;
+mod log;
+mod originals;
+mod pack;
 mod preview;
+mod rejects;
+mod replay;
 mod report;
 mod run;
 mod schedule;
@@ -22,7 +28,9 @@ mod segment;
 mod shelf;
 mod steps;
 mod store;
+mod sweep;
 mod transform;
+mod trial;
 
 use std::sync::Arc;
 
@@ -33,7 +41,10 @@ pub use finish::Ending;
 pub use host::{Host, Vault};
 pub use job::{Job, Progress, Ticket};
 pub use load::Loader;
+pub use log::{Flow, Log, StepLog, Trace};
 pub use preview::Preview;
+pub use rejects::{Cause, RejectedRow, Rejects};
+pub use replay::Owed;
 pub use report::{Report, SinkReport, Status};
 pub use run::{Run, Stage, next};
 pub use schedule::{Refusal, Start};

@@ -26,7 +26,7 @@ impl Engine {
     pub(crate) async fn trial_plan(&self, start: &Start) -> Result<Arc<Plan>, Refusal> {
         let (lease, _) = self.latest(&start.space, &start.pipeline.name).await?;
         let run = self.new_run(start, None, lease.value.last_success).await?;
-        Ok(start.pipeline.plan(&host::inputs(&*self.host, &start.space, &start.pipeline, &run).await?)?.into())
+        Ok(host::plan(&*self.host, &start.space, &start.pipeline, &run).await?.into())
     }
 
     /// Reads until `limit` rows have come through the steps, or as many have been rejected.
@@ -38,12 +38,12 @@ impl Engine {
         let (mut preview, mut read, mut wanted) =
             (Preview { zone: plan.context.zone.clone(), ..Preview::default() }, 0, limit);
         while wanted > 0 && preview.rejects.len() < limit && !source.is_done() {
-            let mut segment = assemble(vec![source.read().await.map_err(redacted)?], read, plan.chunk_size);
+            let mut segment = assemble(vec![source.read().await.map_err(redacted)?], read, &plan);
             read = segment.end();
-            let rows = stepper.apply(&plan.steps, segment.rows, &mut segment.rejects).await;
+            let rows = stepper.apply(&plan.steps, segment.rows, &mut segment.passage).await;
             let rows = rows.map_err(|refusal| refusal.redacted(&plan))?;
             let last = rows.positions.get(wanted - 1).copied().unwrap_or(read);
-            preview.rejects.extend(segment.rejects.into_iter().filter(|reject| reject.position <= last));
+            preview.rejects.extend(segment.passage.rejects.into_iter().filter(|reject| reject.position <= last));
             preview.batches.push(rows.batch.slice(0..wanted.min(rows.batch.len)));
             wanted -= wanted.min(rows.batch.len);
         }
@@ -51,7 +51,6 @@ impl Engine {
         preview.batches.iter_mut().for_each(|batch| *batch = batch.arranged(&fields));
         preview.rejects.sort_by_key(|reject| reject.position);
         preview.rejects.truncate(limit);
-        preview.rejects.iter_mut().for_each(|reject| reject.reason = plan.redactor.redact(&reject.reason));
         preview.warnings = source.warnings();
         Ok(preview)
     }

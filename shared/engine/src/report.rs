@@ -22,6 +22,9 @@ pub struct Report {
     /// Tables and columns that were created or widened.
     pub notes: Vec<String>,
     pub sinks: Vec<SinkReport>,
+    /// The run whose rejected rows this one sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replay_of: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

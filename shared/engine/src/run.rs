@@ -8,7 +8,8 @@ use weir_core::plan::Params;
 use weir_core::wording::excerpt;
 use weir_core::{Error, limits};
 
-use crate::{Report, Status};
+use crate::replay::Replay;
+use crate::{Flow, Report, Status};
 
 /// One Store item. Every change to it is a conditional write by the holder of its epoch.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,7 +25,6 @@ pub struct Run {
     pub(crate) source_stamp: Option<String>,
     pub(crate) params: Params,
     /// Those that the pipeline reads, as they stood when the run began.
-    #[serde(default)]
     pub(crate) vars: BTreeMap<String, String>,
     pub(crate) last_success: Option<Timestamp>,
     /// How many segments have been published.
@@ -37,11 +37,27 @@ pub struct Run {
     /// Some sinks take all their rows at the end, and have not yet.
     pub(crate) holds_back: bool,
     /// The source rows that were rejected anywhere, which is what `error_limit` counts.
-    #[serde(default)]
     pub(crate) rejected_rows: u64,
     /// What the load met in the rows.
     pub(crate) failure: Option<Error>,
     pub(crate) rounded: BTreeMap<String, u64>,
+    /// For each sink, the position up to which it has taken its rows for good.
+    pub(crate) settled: Vec<u64>,
+    /// A blob that names, for some segments, later blobs of rejected rows than their own items do.
+    pub(crate) more_rejects: Option<String>,
+    /// The blob with each step's text and samples, and the rows that each has had.
+    pub(crate) log: Option<String>,
+    pub(crate) flows: Vec<Flow>,
+    pub(crate) continuations: u32,
+    /// A sink replaces `within` groups, of which its database keeps a list.
+    pub(crate) has_groups: bool,
+    pub(crate) has_callback: bool,
+    /// It has ended, and the callback has not yet been told.
+    pub(crate) owes_callback: bool,
+    /// It sends another run's rejected rows.
+    pub(crate) replay: Option<Replay>,
+    /// The runs that have sent its own, in order.
+    pub(crate) replays: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,6 +111,20 @@ impl Run {
     /// No more rows may be read or written.
     pub(crate) fn is_over(&self) -> bool {
         self.report.status != Status::Running || self.failure.is_some()
+    }
+
+    /// Its process died, or it gave up on a service that was down.
+    pub(crate) fn is_unfinished(&self) -> bool {
+        self.report.status == Status::Running || self.report.can_continue
+    }
+
+    pub(crate) fn has_rejects(&self) -> bool {
+        self.rejected_rows > 0 || self.more_rejects.is_some()
+    }
+
+    /// All that is left is to write the rows that were held back.
+    pub(crate) fn is_releasing(&self) -> bool {
+        self.holds_back && self.queue.is_empty() && self.source == SourceState::Done
     }
 }
 

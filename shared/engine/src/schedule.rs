@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 use weir_connectors::{Counts, Destination, lookup_warnings, source_stamp};
@@ -10,9 +11,11 @@ use weir_core::plan::{Params, Pipeline, Plan};
 use weir_core::space::Space;
 use weir_core::{Class, Error, Result, limits};
 
+use crate::finish::uncounted;
 use crate::history::Versioned;
+use crate::replay::Replay;
 use crate::run::{SourceState, remark};
-use crate::{Engine, Job, Report, Run, Shelf, SinkReport, Status, Ticket, format, host, keys};
+use crate::{Engine, Job, Report, Run, Shelf, SinkReport, Status, Ticket, Write, format, host, keys};
 
 pub struct Start {
     pub pipeline: Pipeline,
@@ -20,6 +23,14 @@ pub struct Start {
     pub params: Params,
     /// Abandon a run that was cut short, in place of continuing it.
     pub fresh: bool,
+    /// Read this run's rejected rows in place of the source. [`Engine::as_replay`] sets it.
+    pub replay: Option<String>,
+}
+
+impl Start {
+    pub fn new(pipeline: Pipeline, space: Space) -> Self {
+        Self { pipeline, space, params: Params::new(), fresh: false, replay: None }
+    }
 }
 
 /// Why nothing ran.
@@ -39,50 +50,95 @@ impl Refusal {
 
 impl Engine {
     pub async fn schedule(&self, start: &Start) -> Result<Job, Refusal> {
-        let Start { pipeline, space, .. } = start;
         loop {
-            let (mut lease, mut last) = self.latest(space, &pipeline.name).await?;
-            if let Some(last) = last.as_ref().map(|last| &last.value)
-                && last.report.status == Status::Running
-                && self.host.is_driving(last).await?
-            {
-                return Err(already_running(last).into());
-            }
-            let new = self.new_run(start, last.as_ref().map(|last| &last.value), lease.value.last_success).await?;
-            let mut run = match last.take_if(|last| !start.fresh && last.value.is_continued_by(&new)) {
-                Some(Versioned { version, value }) => Versioned { version, value: value.continued(&new) },
-                None => Versioned { version: 0, value: new },
-            };
-            let plan = pipeline.plan(&host::inputs(&*self.host, space, pipeline, &run.value).await?)?;
-            if run.version == 0 {
-                run.value.take_in(&plan);
-                remark(&mut run.value.report.warnings, lookup_warnings(&plan));
-            } else if run.value.segments == 0 {
-                run.value.source_stamp = source_stamp(&plan);
-            } else if run.value.source_stamp != source_stamp(&plan) {
-                return Err(source_changed(&run.value).into());
-            }
-            let ticket = Ticket::of(space, &run.value);
-            lease.value.run = ticket.run.clone();
-            let mut abandoned = last.filter(|last| last.value.is_unfinished());
-            let surprise = abandoned.as_ref().filter(|last| !start.fresh && last.value.report.read > 0);
-            run.value.report.warnings.extend(surprise.map(|last| not_continued(&last.value)));
-            let mut writes =
-                vec![run.put(keys::run(space, &ticket.run)), lease.put(keys::pipeline(space, &pipeline.name))];
-            if let Some(abandoned) = &mut abandoned {
-                abandoned.value.abandon(&run.value);
-                writes.push(abandoned.put(keys::run(space, &abandoned.value.report.run)));
-            }
-            if self.store.commit(writes).await? {
-                if let Some(abandoned) = abandoned {
-                    self.clear_away(&Ticket::of(space, &abandoned.value)).await;
-                }
-                if run.version > 0 {
-                    tracing::info!("continuing the run {}, which was cut short", ticket.run);
-                }
-                return Ok(Job::new(self, ticket, plan, Versioned { version: run.version + 1, ..run }));
+            if let Some(job) = self.try_to_start(start).await? {
+                return Ok(job);
             }
         }
+    }
+
+    /// `None` if the Store has changed meanwhile.
+    async fn try_to_start(&self, start: &Start) -> Result<Option<Job>, Refusal> {
+        let Start { pipeline, space, .. } = start;
+        let (mut lease, last) = self.latest(space, &pipeline.name).await?;
+        let previous = last.as_ref().map(|last| &last.value);
+        if let Some(last) = previous.filter(|last| last.report.status == Status::Running)
+            && self.host.is_driving(last).await?
+        {
+            return Err(already_running(last).into());
+        }
+        let new = self.new_run(start, previous, lease.value.last_success).await?;
+        let mut run = match last.clone().filter(|last| !start.fresh && last.value.is_continued_by(&new)) {
+            Some(Versioned { version, value }) => Versioned { version, value: value.continued(&new) },
+            None => Versioned { version: 0, value: new },
+        };
+        let (is_new, mut writes) = (run.version == 0, Vec::new());
+        let mut plan = host::plan(&*self.host, space, pipeline, &run.value).await?;
+        if is_new {
+            writes.extend(self.claim_replay(start, &mut run.value, previous, &mut plan).await?);
+        }
+        run.value.take_in(&plan, is_new)?;
+        let (plan, ticket) = (Arc::new(plan), Ticket::of(space, &run.value));
+
+        // The last run's plan is gone with its process, and this one is the nearest to it.
+        let last = last.map(|last| (Job::new(self, Ticket::of(space, &last.value), plan.clone(), last.clone()), last));
+        if let Some((job, _)) = last.as_ref().filter(|(_, last)| last.value.owes_callback) {
+            return Ok(self.call_back(&job.ticket, Ok(job)).await.map(|_| None)?);
+        }
+        let mut abandoned = last.filter(|(_, last)| is_new && last.value.is_unfinished());
+        if let Some((job, last)) = &mut abandoned {
+            run.value
+                .report
+                .warnings
+                .extend((!start.fresh && last.value.report.read > 0).then(|| not_continued(&last.value)));
+            job.give_way(&mut last.value, &run.value).await?;
+            writes.push(last.put(keys::run(space, &job.ticket.run)));
+        }
+        lease.value.run = ticket.run.clone();
+        writes.extend([run.put(keys::run(space, &ticket.run)), lease.put(keys::pipeline(space, &pipeline.name))]);
+        if !self.store.commit(writes).await? {
+            return Ok(None);
+        }
+        if let Some((job, _)) = abandoned {
+            self.call_back(&job.ticket, Ok(&job)).await.map_or_else(|error| tracing::warn!("{error}"), drop);
+            self.clear_away(&job.ticket).await;
+        }
+        if !is_new {
+            tracing::info!("continuing the run {}, which was cut short", ticket.run);
+        }
+        Ok(Some(Job::new(self, ticket, plan, Versioned { version: run.version + 1, ..run })))
+    }
+
+    /// If `run` is a replay, the write that lists it with the run that it replays.
+    async fn claim_replay(
+        &self,
+        start: &Start,
+        run: &mut Run,
+        last: Option<&Run>,
+        plan: &mut Plan,
+    ) -> Result<Option<Write>> {
+        let Some(replay) = &mut run.replay else { return Ok(None) };
+        let mut origin = self.run_named(&start.space, &replay.of).await?;
+        let earlier = match origin.value.replays.last() {
+            Some(id) if last.is_none_or(|last| last.report.run != *id) => {
+                Some(self.run_named(&start.space, id).await?.value)
+            }
+            _ => None,
+        };
+        // An earlier replay of the same run gives way, since this one sends whatever that has not.
+        let in_the_way = last.filter(|last| last.report.replay_of != run.report.replay_of).into_iter().chain(&earlier);
+        if let Some(Run { report, .. }) = in_the_way.into_iter().find(|run| run.is_unfinished()) {
+            let (id, name) = (&report.run, &report.pipeline);
+            return Err(Error::fail(format!("the run {id} of `{name}` was cut short; continue it before this replay")));
+        }
+        if run.last_success > Some(origin.value.report.started_at) {
+            let warning = "the pipeline has succeeded since, and may have sent newer rows than these, or the same";
+            run.report.warnings.push(warning.into());
+        }
+        replay.after = origin.value.replays.clone();
+        replay.measure_files(plan);
+        origin.value.replays.push(run.report.run.clone());
+        Ok(Some(origin.put(keys::run(&start.space, &replay.of))))
     }
 
     /// Refuses a start that repeats the run under way. For a host that makes any other start wait its turn.
@@ -129,12 +185,13 @@ impl Engine {
         }
         let (same, now) = (start.pipeline.fingerprint(), self.now());
         let env = host::environment(&*self.host, &needs);
-        let digest = Sha256::digest(format::encode(&(same, &start.params, env)));
+        let digest = Sha256::digest(format::encode(&(same, &start.params, env, &start.replay)));
         Ok(Run {
             report: Report {
                 run: keys::new_id(now),
                 pipeline: start.pipeline.name.clone(),
                 started_at: now,
+                replay_of: start.replay.clone(),
                 ..Report::default()
             },
             epoch: last.map_or(1, |last| last.epoch + 1).max(now.as_millisecond() as u64),
@@ -143,6 +200,7 @@ impl Engine {
             params: start.params.clone(),
             vars,
             last_success,
+            replay: start.replay.clone().map(|of| Replay { of, ..Replay::default() }),
             ..Run::default()
         })
     }
@@ -174,18 +232,40 @@ fn source_changed(run: &Run) -> Error {
     ))
 }
 
-impl Run {
-    fn take_in(&mut self, plan: &Plan) {
-        self.parallel = plan.parallel;
-        self.source_stamp = source_stamp(plan);
-        self.holds_back = Destination::all(plan).iter().any(Destination::is_held_back);
-        self.report.sinks =
-            plan.sinks.iter().map(|sink| SinkReport { name: sink.name.clone(), counts: Counts::default() }).collect();
+impl Job {
+    /// Ends this job's run in favour of `successor`, with the counts that its ledgers have if this plan leads to them.
+    async fn give_way(&self, run: &mut Run, successor: &Run) -> Result<()> {
+        let names = |run: &Run| run.report.sinks.iter().map(|sink| sink.name.clone()).collect::<Vec<_>>();
+        if run.report.status == Status::Running && run.may_be_loading() {
+            let doubts = match names(run) == names(successor) {
+                true => self.close_ledgers(run).await?,
+                false => vec![Error::fail("the pipeline's sinks have changed since")],
+            };
+            remark(&mut run.report.warnings, doubts.iter().map(uncounted));
+        }
+        run.abandon(&format!("{} started afresh in its place", successor.report.run), successor.claimed_at);
+        Ok(())
     }
+}
 
-    /// Its process died, or it gave up on a service that was down.
-    fn is_unfinished(&self) -> bool {
-        self.report.status == Status::Running || self.report.can_continue
+impl Run {
+    /// Notes what a new run's stages must know without its plan, or checks that the run can go on with this one.
+    fn take_in(&mut self, plan: &Plan, is_new: bool) -> Result<()> {
+        let stamp = source_stamp(plan).filter(|_| self.replay.is_none());
+        if self.segments > 0 && self.source_stamp != stamp {
+            return Err(source_changed(self));
+        }
+        self.source_stamp = stamp;
+        if is_new {
+            (self.parallel, self.has_callback) = (plan.parallel, plan.callback.is_some());
+            self.holds_back = Destination::all(&plan.sinks, plan.scope).iter().any(|it| it.is_held_back);
+            self.has_groups = plan.sinks.iter().any(|sink| !sink.within().is_empty());
+            self.settled = vec![0; plan.sinks.len()];
+            self.report.sinks =
+                plan.sinks.iter().map(|it| SinkReport { name: it.name.clone(), counts: Counts::of(it) }).collect();
+            remark(&mut self.report.warnings, lookup_warnings(plan));
+        }
+        Ok(())
     }
 
     fn is_continued_by(&self, new: &Self) -> bool {
@@ -199,17 +279,9 @@ impl Run {
         }
         let report =
             Report { status: Status::Running, error: None, can_continue: false, ended_at: None, ..self.report };
-        Self { report, epoch: new.epoch, claimed_at: new.claimed_at, ..self }
-    }
-
-    fn abandon(&mut self, successor: &Self) {
-        if self.report.status == Status::Running {
-            self.report.status = Status::Failed;
-            self.report.error =
-                Some(format!("the run was cut short, and {} started afresh in its place", successor.report.run));
-            self.report.ended_at = Some(successor.claimed_at);
-        }
-        self.report.can_continue = false;
+        // The load finds in the ledgers again what `finish` found there.
+        let (epoch, claimed_at, continuations) = (new.epoch, new.claimed_at, self.continuations + 1);
+        Self { report, epoch, claimed_at, continuations, more_rejects: None, ..self }
     }
 }
 

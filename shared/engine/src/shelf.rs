@@ -3,7 +3,8 @@
 use weir_core::space::Space;
 use weir_core::{Error, Result, limits};
 
-use crate::{Key, Order, Store, Vault, Write, format, keys};
+use crate::store::list_all;
+use crate::{Key, Store, Vault, Write, format, keys};
 
 pub struct Shelf<'a> {
     store: &'a dyn Store,
@@ -47,15 +48,7 @@ impl<'a> Shelf<'a> {
 
     /// Each name and its value, in the order of the names.
     pub async fn list(&self) -> Result<Vec<(String, String)>> {
-        let mut all: Vec<(String, String)> = Vec::new();
-        while let after = all.last().map(|(name, _)| name.as_str())
-            && let items = self.store.list(&self.partition, Order::Ascending, after, 100).await?
-            && !items.is_empty()
-        {
-            for item in items {
-                all.push((item.name, format::decode(item.body.as_bytes())?));
-            }
-        }
-        Ok(all)
+        let items = list_all(self.store, &self.partition).await?;
+        items.into_iter().map(|item| Ok((item.name, format::decode(item.body.as_bytes())?))).collect()
     }
 }

@@ -8,13 +8,15 @@ use weir_connectors::Dictionary;
 use weir_core::Result;
 use weir_core::expr::{Checker, Schema};
 use weir_core::mistake::Mistakes;
-use weir_core::plan::Plan;
-use weir_core::rows::{Field, Reject, Rows};
+use weir_core::plan::{Plan, Sink};
+use weir_core::rows::{Field, Reject, Rows, find_name};
 use weir_core::step::{Action, Compiled, Step};
 use weir_core::value::Zone;
 
 use crate::Refusal;
 use crate::job::compute;
+use crate::log::Trace;
+use crate::segment::{Output, Passage};
 
 /// Its copies share their dictionaries.
 #[derive(Clone)]
@@ -30,23 +32,45 @@ impl Stepper {
     }
 
     /// Checks `steps` against these rows' columns, and applies them.
-    pub async fn apply(&self, steps: &[Step], mut rows: Rows, rejects: &mut Vec<Reject>) -> Result<Rows, Refusal> {
+    pub async fn apply(&self, steps: &[Step], mut rows: Rows, passage: &mut Passage) -> Result<Rows, Refusal> {
         let mut dictionaries = Vec::new();
         for step in steps {
             dictionaries.push(self.dictionary(step).await.map_err(|error| error.at(&step.label))?);
         }
         // Nothing was read that could say which columns there are, so no name is wrong.
         if rows.batch.fields.is_empty() && rows.batch.len == 0 {
+            passage.traces.extend(steps.iter().map(|_| Trace::default()));
             return Ok(rows);
         }
         let compiled = self.compile(steps, &dictionaries, &rows.batch.fields)?;
         for ((step, compiled), dictionary) in steps.iter().zip(compiled).zip(dictionaries) {
+            let (mut trace, positions) = (Trace::before(&rows.batch, &self.plan), rows.positions.clone());
             let applied = apply(compiled, dictionary, rows, self.plan.context.zone.clone()).await;
             let (left, rejected) = applied.map_err(|error| error.at(&step.label))?;
+            trace.after(&left.batch, rejected.len(), &self.plan);
+            if let Action::Explode(..) = step.action {
+                passage.added.extend(added(&positions, &left, &rejected));
+            }
+            passage.traces.push(trace);
+            let redacted = |reject: Reject| Reject { reason: self.plan.redactor.redact(&reject.reason), ..reject };
+            passage.rejects.extend(rejected.into_iter().map(redacted));
             rows = left;
-            rejects.extend(rejected);
         }
         Ok(rows)
+    }
+
+    /// What a sink's own steps, `when` and `fields` make of the rows.
+    pub async fn output(&self, sink: &Sink, rows: Rows) -> Result<Output, Refusal> {
+        let (mut output, (own, rest)) = (Output::default(), sink.steps.split_at(sink.own_steps));
+        let rows = self.apply(own, rows, &mut output.passage).await?;
+        output.parcel.rows = self.apply(rest, rows.clone(), &mut output.passage).await?;
+        if !sink.within().is_empty() {
+            let mut groups = self.apply(sink.fields_for_groups().as_slice(), rows, &mut Passage::default()).await?;
+            let names = || groups.batch.fields.iter().map(|field| field.name.as_str());
+            groups.batch = groups.batch.only(sink.within().iter().filter_map(|name| find_name(names(), name)));
+            output.parcel.groups = groups;
+        }
+        Ok(output)
     }
 
     async fn dictionary(&self, step: &Step) -> Result<Option<Arc<Dictionary>>> {
@@ -86,4 +110,13 @@ async fn apply(
     let (keys, join, rows, zone) = compute(move || Ok((join.keys(&rows.batch, &zone), join, rows, zone))).await?;
     let index = dictionary.expect("a lookup has a dictionary").matches(&keys.batch).await?;
     compute(move || Ok((join.apply(rows, keys, &index, &zone, &mut rejects), rejects))).await
+}
+
+/// Each position that has more rows after a step than before it, and how many more.
+fn added(before: &[u64], after: &Rows, rejected: &[Reject]) -> impl Iterator<Item = (u64, u64)> {
+    before.chunk_by(PartialEq::eq).filter_map(|had| {
+        let [first, last] = [had[0] - 1, had[0]].map(|limit| rejected.partition_point(|it| it.position <= limit));
+        let more = after.between(had[0] - 1, had[0]).len() + last - first - had.len();
+        (more > 0).then_some((had[0], more as u64))
+    })
 }

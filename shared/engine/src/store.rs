@@ -16,6 +16,18 @@ pub trait Store: Send + Sync {
     async fn commit(&self, writes: Vec<Write>) -> Result<bool>;
 }
 
+/// Every item of a partition, in the order of their names.
+pub(crate) async fn list_all(store: &dyn Store, partition: &str) -> Result<Vec<Item>> {
+    let mut all: Vec<Item> = Vec::new();
+    while let after = all.last().map(|item| item.name.as_str())
+        && let items = store.list(partition, Order::Ascending, after, 100).await?
+        && !items.is_empty()
+    {
+        all.extend(items);
+    }
+    Ok(all)
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Key {
     pub partition: String,

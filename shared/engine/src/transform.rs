@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use weir_core::mistake::Mistakes;
 use weir_core::plan::Plan;
-use weir_core::rows::{Batch, Rows};
+use weir_core::rows::Rows;
 use weir_core::{Error, Result};
 
 use crate::job::compute;
@@ -40,20 +40,18 @@ impl Job {
             Err(Refusal::Mistakes(found)) => segment.failure = Some(redactor.redact_error(misfit(&self.plan, &found))),
             Err(Refusal::Other(error)) => return Err(self.presentable(error)),
         }
-        let at_sinks = segment.outputs.iter_mut().flat_map(|output| &mut output.rejects);
-        segment.rejects.iter_mut().chain(at_sinks).for_each(|reject| reject.reason = redactor.redact(&reject.reason));
         compute(move || segment.encode()).await
     }
 
     async fn outputs(&self, segment: &mut Segment) -> Result<Vec<Output>, Refusal> {
         let rows =
-            self.stepper.apply(&self.plan.steps, std::mem::take(&mut segment.rows), &mut segment.rejects).await?;
-        segment.rows =
-            Rows { batch: Batch { len: rows.batch.len, ..Batch::default() }, positions: rows.positions.clone() };
+            self.stepper.apply(&self.plan.steps, std::mem::take(&mut segment.rows), &mut segment.passage).await?;
+        segment.rows = Rows { batch: rows.batch.only([]), positions: rows.positions.clone() };
         let mut outputs = Vec::new();
-        for sink in &self.plan.sinks {
-            let mut rejects = Vec::new();
-            outputs.push(Output { rows: self.stepper.apply(&sink.steps, rows.clone(), &mut rejects).await?, rejects });
+        for (index, sink) in self.plan.sinks.iter().enumerate() {
+            let is_owed = |row: usize| segment.delivered.binary_search(&(rows.positions[row], index)).is_err();
+            let owed = if segment.delivered.is_empty() { rows.clone() } else { rows.clone().retain(is_owed) };
+            outputs.push(self.stepper.output(sink, owed).await?);
         }
         Ok(outputs)
     }

@@ -3,21 +3,20 @@
 use tokio::task::JoinSet;
 use weir_core::limits::MB;
 use weir_core::{Error, Result};
-use weir_engine::{Ending, Job, Loader, Pace, Report, Stage, next};
-
-use crate::Turn;
+use weir_engine::{Ending, Engine, Job, Loader, Pace, Report, Stage, next};
 
 const PACE: Pace = Pace::Overlapped { segment_bytes: 4 * MB };
 
 /// Runs to the end, or until `stop` is ready.
-pub async fn drive(turn: Turn, stop: impl Future<Output = ()>) -> Result<Report> {
+pub async fn drive(engine: &Engine, job: &Job, stop: impl Future<Output = ()>) -> Result<Report> {
     let mut extracting = JoinSet::new();
     let ending = tokio::select! {
-        done = obey(&turn.job, &mut extracting) => done.map_or_else(Ending::Caught, |()| Ending::Reached),
+        biased;
         () = stop => Ending::Stopped,
+        done = obey(job, &mut extracting) => done.map_or_else(Ending::Caught, |()| Ending::Reached),
     };
     extracting.shutdown().await;
-    turn.engine.finish(&turn.job.ticket, Some(&turn.job), ending).await
+    engine.finish(&job.ticket, Some(job), ending).await
 }
 
 async fn obey(job: &Job, extracting: &mut JoinSet<Result<()>>) -> Result<()> {
@@ -31,6 +30,7 @@ async fn obey(job: &Job, extracting: &mut JoinSet<Result<()>>) -> Result<()> {
                     extracting.spawn(async move { job.extract(PACE).await });
                 }
                 tokio::select! {
+                    biased;
                     Some(ended) = extracting.join_next() => ended.map_err(Error::fail)??,
                     _ = changes.changed() => {}
                 }

@@ -25,7 +25,6 @@ pub struct Home {
 /// A run that this process may drive. The lock is its lease: the system frees it however the process ends.
 pub struct Turn {
     pub job: Job,
-    pub(crate) engine: Engine,
     _lock: File,
 }
 
@@ -54,13 +53,7 @@ impl Home {
         let (lock, mut has_waited) = (private_file(&path).map_err(unusable)?, false);
         loop {
             match lock.try_lock() {
-                Ok(()) => {
-                    return Ok(Turn {
-                        job: self.engine.schedule(start).await?,
-                        engine: self.engine.clone(),
-                        _lock: lock,
-                    });
-                }
+                Ok(()) => return Ok(Turn { job: self.engine.schedule(start).await?, _lock: lock }),
                 Err(TryLockError::WouldBlock) => self.engine.refuse_repeat(start).await?,
                 Err(TryLockError::Error(error)) => return Err(unusable(error).into()),
             }

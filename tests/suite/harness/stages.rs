@@ -38,7 +38,7 @@ impl Cloud {
         let definition =
             Definition { label: "p.yaml".into(), text: text.into(), folder: Some("/".into()), ..Definition::default() };
         let pipeline = Pipeline::parse(definition.clone()).unwrap();
-        let start = Start { pipeline, space: Space::default(), params: Default::default(), fresh };
+        let start = Start { fresh, ..Start::new(pipeline, Space::default()) };
         let job = self.engine.schedule(&start).await.unwrap();
         job.share(&definition).await.unwrap();
         job.ticket

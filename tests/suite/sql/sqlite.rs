@@ -111,7 +111,7 @@ fn an_upsert_refuses_a_key_that_it_would_spell_another_way() {
         let database = Database::sqlite();
         database.sql(&format!("CREATE TABLE t (at {ty} PRIMARY KEY); INSERT INTO t VALUES ('{value}')"));
 
-        load(&database, &table("t"), "mode: upsert").failed_with(&["`at`", value, "double"]);
+        load(&database, &table("t"), "mode: upsert").failed_with(&["`at`", value, "would not find"]);
 
         assert_eq!(database.sql("SELECT at FROM t"), [value]);
     }

@@ -1,14 +1,12 @@
 //! Finds the header of a CSV file, and the delimiter that it uses, from the file's first rows.
 
+use weir_core::csv::{CsvReader, CsvRows, DELIMITERS};
 use weir_core::json::{Part, Path};
 use weir_core::plan::File;
 use weir_core::records::Selection;
 use weir_core::wording::or_else;
 use weir_core::{Error, Result};
 
-use super::csv::{CsvReader, CsvRows};
-
-const DELIMITERS: [u8; 4] = *b",;\t|";
 const SAMPLE_ROWS: usize = 100;
 
 pub struct Header {
@@ -48,34 +46,39 @@ impl Header {
         Self { delimiter: sample.delimiter, rows: sample.skipped + row + 1, names, rows_passed_over }
     }
 
+    /// The names of all cells, for a row's record.
+    pub fn record_names(&self) -> Vec<String> {
+        let name = |(index, name): (usize, &String)| if name.is_empty() { unnamed(index) } else { name.clone() };
+        self.names.iter().enumerate().map(name).collect()
+    }
+
     /// The names of all columns, for a source without `fields`.
     pub fn columns(&self) -> Result<Vec<String>> {
-        let name = |(index, name): (usize, &String)| {
-            if name.is_empty() { format!("column_{}", index + 1) } else { name.clone() }
-        };
-        let names: Vec<_> = self.names.iter().enumerate().map(name).collect();
+        let names = self.record_names();
         let mut seen = std::collections::HashSet::new();
         match names.iter().find(|name| !seen.insert(*name)) {
             Some(name) => Err(twice(name)),
             None => Ok(names),
         }
     }
+}
 
-    /// The cell that holds this field.
-    pub fn cell_of(&self, field: &Selection) -> Result<usize> {
-        let wanted = column_name(&field.path);
-        let found = |is_it: &dyn Fn(&str) -> bool| {
-            (0..self.names.len()).filter(|cell| is_it(&self.names[*cell])).collect::<Vec<_>>()
-        };
-        match (&found(&|name| name == wanted)[..], &found(&|name| is_alike(name, &wanted))[..]) {
-            ([cell], _) | ([], [cell]) => Ok(*cell),
-            ([], []) => {
-                let help = or_else(&wanted, self.names.iter().map(String::as_str));
-                Err(Error::fail(format!("the header has no column `{wanted}`{help}")))
-            }
-            _ => Err(twice(&wanted)),
+/// The cell that holds this field, in a header with these `names`.
+pub fn cell_of(names: &[String], field: &Selection) -> Result<usize> {
+    let wanted = column_name(&field.path);
+    let found = |is_it: &dyn Fn(&str) -> bool| (0..names.len()).filter(|cell| is_it(&names[*cell])).collect::<Vec<_>>();
+    match (&found(&|name| name == wanted)[..], &found(&|name| is_alike(name, &wanted))[..]) {
+        ([cell], _) | ([], [cell]) => Ok(*cell),
+        ([], []) => {
+            let help = or_else(&wanted, names.iter().map(String::as_str));
+            Err(Error::fail(format!("the header has no column `{wanted}`{help}")))
         }
+        _ => Err(twice(&wanted)),
     }
+}
+
+pub fn unnamed(cell: usize) -> String {
+    format!("column_{}", cell + 1)
 }
 
 fn twice(name: &str) -> Error {

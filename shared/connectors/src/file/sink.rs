@@ -1,17 +1,17 @@
 //! Files appear whole or not at all: each is written beside its place, and renamed when all are complete.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use tempfile::NamedTempFile;
 use weir_core::plan::{File, Format};
-use weir_core::rows::{Batch, Column, Faults, add_faults, write_csv, write_csv_header, write_json_lines};
+use weir_core::rows::{Batch, Column, Faults, Field, add_faults, write_csv, write_csv_header, write_json_lines};
 use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
 
-use crate::{Ledger, Notes, Sink};
+use crate::{Ledger, Notes, Parcel, Sink};
 
 pub struct FileSink {
     outputs: Vec<Output>,
@@ -20,6 +20,8 @@ pub struct FileSink {
 
 struct Output {
     file: File,
+    /// Those of the run's last rows, which has all that earlier ones have.
+    fields: Vec<Field>,
     writer: Option<Writer>,
 }
 
@@ -32,10 +34,11 @@ enum Writer {
 impl FileSink {
     /// Fails at once for a path that cannot be written, before any other sink takes a row.
     pub fn open<'a>(files: impl Iterator<Item = &'a File>, zone: &Zone) -> Result<Self> {
-        let outputs: Vec<_> = files.map(|file| Output { file: file.clone(), writer: None }).collect();
+        let outputs: Vec<_> =
+            files.map(|file| Output { file: file.clone(), fields: Vec::new(), writer: None }).collect();
         for Output { file, .. } in &outputs {
             if let Some(path) = file.path.as_deref().filter(|path| !is_stream(path)) {
-                draft(path).map_err(|error| unwritable(file, &error))?;
+                draft(path, 0).map_err(|error| unwritable(file, &error))?;
             }
         }
         Ok(Self { outputs, zone: zone.clone() })
@@ -51,29 +54,55 @@ fn is_stream(path: &Path) -> bool {
 }
 
 /// A draft takes the place of a link's target, not of the link, and keeps the old file's permissions.
-fn draft(path: &Path) -> io::Result<Writer> {
+fn draft(path: &Path, kept_bytes: u64) -> io::Result<Writer> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let folder = path.parent().filter(|_| !path.is_dir()).ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
-    let draft = tempfile::Builder::new().prefix(".weir-").make_in(folder, |name| fs::File::create_new(name))?;
+    let mut draft = tempfile::Builder::new().prefix(".weir-").make_in(folder, |name| fs::File::create_new(name))?;
     if let Ok(old) = fs::metadata(&path) {
         draft.as_file().set_permissions(old.permissions())?;
+    }
+    if kept_bytes > 0 && io::copy(&mut fs::File::open(&path)?.take(kept_bytes), &mut draft)? < kept_bytes {
+        return Err(io::Error::other("it has become shorter since the replay began"));
     }
     Ok(Writer::Draft(draft, path))
 }
 
 impl Output {
+    fn delimiter(&self) -> char {
+        self.file.delimiter.unwrap_or(b',').into()
+    }
+
     fn write(&mut self, text: &str) -> io::Result<()> {
-        let writer = match (self.writer.take(), &self.file.path) {
-            (Some(writer), _) => writer,
-            (None, None) => Writer::Stream(Box::new(io::stdout())),
-            (None, Some(path)) if is_stream(path) => Writer::Stream(Box::new(fs::File::create(path)?)),
-            (None, Some(path)) => draft(path)?,
+        let (writer, header) = match self.writer.take() {
+            Some(writer) => (writer, String::new()),
+            None => (self.open()?, self.header()?),
         };
-        match self.writer.insert(writer) {
-            Writer::Draft(draft, _) => draft.write_all(text.as_bytes()),
-            Writer::Stream(stream) => stream.write_all(text.as_bytes()).and_then(|()| stream.flush()),
+        let out: &mut dyn Write = match self.writer.insert(writer) {
+            Writer::Draft(draft, _) => draft,
+            Writer::Stream(stream) => stream,
+        };
+        out.write_all(header.as_bytes()).and_then(|()| out.write_all(text.as_bytes())).and_then(|()| out.flush())
+    }
+
+    fn open(&self) -> io::Result<Writer> {
+        Ok(match &self.file.path {
+            None => Writer::Stream(Box::new(io::stdout())),
+            Some(path) if is_stream(path) => Writer::Stream(Box::new(fs::File::create(path)?)),
+            Some(path) => draft(path, self.file.kept_bytes)?,
+        })
+    }
+
+    /// What goes before the rows. A file that is added to has that already, and it must be the same.
+    fn header(&self) -> io::Result<String> {
+        let (mut header, mut start) = (String::new(), Vec::new());
+        if self.file.format == Format::Csv {
+            write_csv_header(&self.fields, self.delimiter(), &mut header);
         }
+        let Some(path) = self.file.path.as_ref().filter(|_| self.file.kept_bytes > 0) else { return Ok(header) };
+        fs::File::open(path)?.take(header.len() as u64).read_to_end(&mut start)?;
+        let differs = || format!("a replay adds to it, but its header is not `{}`", header.trim_end());
+        if start == header.as_bytes() { Ok(String::new()) } else { Err(io::Error::other(differs())) }
     }
 
     fn sync(&mut self) -> io::Result<()> {
@@ -91,34 +120,30 @@ impl Output {
 
 #[async_trait]
 impl Sink for FileSink {
-    async fn prepare(&mut self, output: usize, batch: &Batch, _: &mut Notes) -> Result<(Batch, Faults)> {
-        let mut faults = Faults::new();
-        for (field, column) in batch.fields.iter().zip(&batch.columns) {
-            if matches!(column, Column::Blob(_)) && self.outputs[output].file.format == Format::Csv {
+    async fn make_room(&mut self, output: usize, batch: &Batch, _: &mut Notes) -> Result<()> {
+        self.outputs[output].fields = batch.fields.clone();
+        Ok(())
+    }
+
+    fn fit(&mut self, output: usize, mut parcel: Parcel, _: &mut Notes) -> Result<(Parcel, Faults)> {
+        let (Output { file, fields, .. }, mut faults) = (&self.outputs[output], Faults::new());
+        parcel.rows.batch = parcel.rows.batch.arranged(fields);
+        for (field, column) in fields.iter().zip(&parcel.rows.batch.columns) {
+            if matches!(column, Column::Blob(_)) && file.format == Format::Csv {
                 let (_, not_text) = column.cast(Type::Text, &self.zone, |_, _| Ok(()));
                 add_faults(&mut faults, &field.name, not_text);
             }
         }
-        Ok((batch.clone(), faults))
+        Ok((parcel, faults))
     }
 
-    async fn begin(&mut self) -> Result<Ledger> {
-        Ok(Ledger::default())
-    }
-
-    async fn write(&mut self, output: usize, batch: &Batch) -> Result<()> {
-        let (output, mut text) = (&mut self.outputs[output], String::new());
-        let delimiter = char::from(output.file.delimiter.unwrap_or(b','));
+    async fn write(&mut self, output: usize, parcel: &Parcel) -> Result<u64> {
+        let (output, batch, mut text) = (&mut self.outputs[output], &parcel.rows.batch, String::new());
         match output.file.format {
             Format::JsonLines => write_json_lines(batch, &self.zone, &mut text),
-            Format::Csv => {
-                if output.writer.is_none() {
-                    write_csv_header(&batch.fields, delimiter, &mut text);
-                }
-                write_csv(batch, delimiter, &self.zone, &mut text).map_err(Error::reject)?;
-            }
+            Format::Csv => write_csv(batch, output.delimiter(), &self.zone, &mut text).map_err(Error::fail)?,
         }
-        output.write(&text).map_err(|error| unwritable(&output.file, &error))
+        output.write(&text).map(|()| 0).map_err(|error| unwritable(&output.file, &error))
     }
 
     async fn commit(&mut self, _: &Ledger) -> Result<()> {

@@ -66,7 +66,7 @@ impl FileSource {
         let mut pages = from_the_top(&mut decoder)?;
         if !is_typed {
             while !pages.is_at_end()? {
-                pages.next(page_rows, &mut decoder, |decoder, cells| decoder.survey(&cells))?;
+                pages.next(page_rows, &mut decoder, |decoder, cells, _| decoder.survey(&cells))?;
                 tokio::task::yield_now().await;
             }
             pages = from_the_top(&mut decoder)?;
@@ -74,7 +74,7 @@ impl FileSource {
         let rows_read = rows_read.unwrap_or(0);
         let mut to_skip = rows_read as usize;
         while to_skip > 0 && !pages.is_at_end()? {
-            to_skip -= pages.next(page_rows.min(to_skip), &mut decoder, |_, cells| Ok(cells.rows()))?.0;
+            to_skip -= pages.next(page_rows.min(to_skip), &mut decoder, |_, cells, _| Ok(cells.rows()))?.0;
             tokio::task::yield_now().await;
         }
         Ok(Self {
@@ -97,15 +97,20 @@ impl FileSource {
     }
 
     fn page(&mut self) -> Result<Page> {
-        let ((batch, mut faults), lines) = self.pages.next(self.page_rows, &mut self.decoder, Decoder::decode)?;
-        faults.iter_mut().for_each(|(row, fault)| *fault = format!("{}, line {}: {fault}", self.label, lines[*row]));
+        let (mut page, lines) = self.pages.next(self.page_rows, &mut self.decoder, |decoder, cells, originals| {
+            let originals = originals(&cells);
+            Ok(Page::new(decoder.decode(cells)?, originals))
+        })?;
+        page.faults
+            .iter_mut()
+            .for_each(|(row, fault)| *fault = format!("{}, line {}: {fault}", self.label, lines[*row]));
         self.is_done = self.pages.is_at_end()?;
         let now = self.handle.metadata().map_err(Error::fail)?;
         if (now.len(), now.modified().ok()) != (self.about.len(), self.about.modified().ok()) {
             return Err(Error::fail("the file changed while it was being read"));
         }
-        self.rows_read += batch.len as u64;
-        Ok(Page { batch, faults })
+        self.rows_read += page.batch.len as u64;
+        Ok(page)
     }
 }
 

@@ -11,7 +11,7 @@ use weir_core::plan::{Body, Http, Retry};
 use weir_core::redact::Redactor;
 use weir_core::{Class, Error, Result};
 
-use super::Reply;
+use super::reply::Reply;
 use crate::Backoff;
 
 #[derive(Clone)]
@@ -19,6 +19,8 @@ pub struct Request {
     pub method: &'static str,
     pub url: Url,
     pub body: Option<Body>,
+    /// The `Idempotency-Key` of a request that delivers something.
+    pub key: Option<String>,
 }
 
 impl Request {
@@ -30,7 +32,7 @@ impl Request {
     /// As browsers do: only 307 and 308 repeat a POST.
     fn redirected(&self, status: StatusCode, url: Url) -> Self {
         let is_repeated = matches!(status.as_u16(), 307 | 308) || (status.as_u16() != 303 && self.method != "POST");
-        if is_repeated { Self { url, ..self.clone() } } else { Self { method: "GET", url, body: None } }
+        if is_repeated { Self { url, ..self.clone() } } else { Self { method: "GET", url, body: None, key: None } }
     }
 }
 
@@ -77,11 +79,13 @@ impl Client {
         loop {
             let (error, asked) = match tokio::time::timeout(self.timeout, self.follow(request.clone())).await {
                 Ok(Ok(reply)) if reply.status.is_success() => return Ok(reply),
+                // The server has taken the body, and says where the result is.
+                Ok(Ok(reply)) if reply.status == StatusCode::SEE_OTHER && request.key.is_some() => return Ok(reply),
                 // The token has expired on the way. Asking again is no use, but with a new one the run can go on.
                 Ok(Ok(reply)) if reply.status == StatusCode::UNAUTHORIZED && !is_first => {
-                    return Err(Error::retry(self.refusal(&reply)).at(place));
+                    return Err(Error::retry(self.refusal(request, &reply)).at(place));
                 }
-                Ok(Ok(reply)) => (self.refusal(&reply), asked_pause(&reply.headers, SystemTime::now())),
+                Ok(Ok(reply)) => (self.refusal(request, &reply), asked_pause(&reply.headers, SystemTime::now())),
                 Ok(Err(error)) => (error, None),
                 Err(_) => {
                     (Error::retry(format!("no whole reply came within the `timeout` of {:?}", self.timeout)), None)
@@ -98,7 +102,12 @@ impl Client {
             let Some(location) = location else { return read(response, request.url).await };
             let url = request.url.join(&String::from_utf8_lossy(location.as_bytes()));
             let url = url.map_err(|error| Error::fail(format!("the redirect leads to no URL: {error}")))?;
-            request = request.redirected(response.status(), url);
+            let next = request.redirected(response.status(), url);
+            // A GET in its place might succeed, with nothing delivered.
+            if next.key != request.key {
+                return read(response, request.url).await;
+            }
+            request = next;
         }
         Err(Error::fail(format!("the server redirected more than {REDIRECTS} times")))
     }
@@ -116,14 +125,16 @@ impl Client {
                 .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
                 .body(url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()),
         };
+        let builder = request.key.iter().fold(builder, |builder, key| builder.header("idempotency-key", key));
         builder.headers(if is_home { self.headers.clone() } else { HeaderMap::new() }).send().await.map_err(no_reply)
     }
 
-    fn refusal(&self, reply: &Reply) -> Error {
+    fn refusal(&self, request: &Request, reply: &Reply) -> Error {
         let is_rate_limit = reply.headers.contains_key(header::RETRY_AFTER) || is_used_up(&reply.headers);
         let class = match reply.status.as_u16() {
             408 | 429 | 500 | 502 | 503 | 504 => Class::Retry,
             403 if is_rate_limit => Class::Retry,
+            400 | 404 | 409 | 413 | 422 if request.key.is_some() => Class::Reject,
             _ => Class::Fail,
         };
         Error::new(class, format!("the server answered {}", reply.summary(&self.redactor)))

@@ -41,7 +41,7 @@ impl Paginator {
     }
 
     pub fn request(&self, http: &Http) -> Result<Request> {
-        let mut request = Request { method: http.method, url: http.url.clone(), body: http.body.clone() };
+        let mut request = Request { method: http.method, url: http.url.clone(), body: http.body.clone(), key: None };
         let Some((next, paginate)) = self.next.as_ref().zip(http.paginate.as_ref()) else { return Ok(request) };
         match paginate {
             Paginate::NextUrl(_) => request.url = Url::parse(next).map_err(Error::fail)?,

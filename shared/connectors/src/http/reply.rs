@@ -81,7 +81,7 @@ impl<'a> Envelope<'a> {
         let mut scanner = Scanner::at(self.body, start);
         match scanner.peek()? {
             b'n' => scanner.value().map(drop)?,
-            _ if is_one_record => reader.record(&mut scanner, decoder, cells).map(|bytes| cells.end_record(bytes))?,
+            _ if is_one_record => reader.record(&mut scanner, decoder, cells).map(|record| cells.end_record(record))?,
             b'[' => reader.records(&mut scanner, decoder, cells)?,
             _ => return Ok(false),
         }

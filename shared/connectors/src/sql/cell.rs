@@ -117,6 +117,21 @@ pub fn convert<'a>(value: Value<'a>, pick: &Pick, zone: &Zone, scratch: &'a mut 
     }
 }
 
+/// A cell of a column of type `ty` as part of its row's record. `None` if not even text can hold it.
+pub fn as_json(cell: Cell<'_>, ty: Type, zone: &Zone) -> Option<String> {
+    let mut out = String::new();
+    match cell {
+        Ok(Value::Text(text) | Value::Json(text)) => match json::validate(text) {
+            Ok(text) if ty == Type::Json => json::write_compact(text, &mut out),
+            Err(_) if ty == Type::Json => return None,
+            _ => json::write_string(text, &mut out),
+        },
+        Ok(value) => value.write_json(zone, &mut out),
+        Err(unfit) => json::write_string(&unfit.spelling?, &mut out),
+    }
+    Some(out)
+}
+
 pub fn valid_json(text: &str) -> Result<&str, Fault> {
     json::validate(text).map_err(|invalid| format!("{:?} is not JSON: {invalid}", excerpt(text, 200)))
 }

@@ -9,8 +9,8 @@ use weir_core::{Error, Result};
 
 use super::bound::Bound;
 use super::gather::{Gatherer, Pages};
-use super::statement::{Statement, commas};
-use crate::{Ledger, LedgerId, Page};
+use super::statement::{Statement, commas, qualified};
+use crate::Page;
 
 /// The comment on a table that weir created. Without it, the table is the user's to change.
 pub const OURS: &str = "Created by weir, which adds and widens its columns.";
@@ -47,24 +47,44 @@ pub trait Dialect: Send {
     /// After an error, the connection is of no more use.
     async fn read(&mut self, statement: &Statement, gatherer: Gatherer, pages: Pages) -> Result<Page>;
 
-    /// Creates the table, and its schema if need be, and marks it as weir's.
-    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()>;
+    /// Creates the table, and its schema if need be, and marks it as weir's. `index` may be empty, as `key` may.
+    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String], index: &[String]) -> Result<()>;
 
     async fn add_column(&mut self, table: &TableName, field: &Field) -> Result<()>;
 
     /// Changes a column to a type that holds all of its values.
     async fn widen(&mut self, table: &TableName, column: &TableColumn, to: Type) -> Result<()>;
 
-    /// Makes sure that the ledger's table and this row of it are there.
-    async fn create_ledger(&mut self, table: &TableName, id: &LedgerId) -> Result<()>;
+    /// Creates one of weir's own tables, unless it is there. `body` goes between the brackets.
+    async fn create_own(&mut self, table: &TableName, body: &str) -> Result<()>;
 
-    /// Starts a transaction that holds this row of the ledger locked.
-    async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger>;
+    /// A table that a delete from this one changes too, through a foreign key.
+    async fn cascade(&mut self, table: &TableName) -> Result<Option<String>>;
 
-    /// `batch` has the columns of `insert`, each already of that column's type or all NULL.
+    async fn begin(&mut self) -> Result<()>;
+
+    /// Runs statements that have no values and give no rows.
+    async fn execute(&mut self, sql: String) -> Result<()>;
+
+    /// Runs a statement that gives few rows, of whole numbers and text. NULL is empty text.
+    async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>>;
+
+    /// Deletes every row. `TRUNCATE` would show readers an empty table, or commit.
+    async fn empty(&mut self, table: &TableName) -> Result<()> {
+        self.execute(format!("DELETE FROM {}", qualified(self.flavor(), table))).await
+    }
+
+    /// Inserts or upserts. `batch` has the columns of `insert`, each already of that column's type or all NULL.
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()>;
 
-    async fn commit(&mut self, table: &TableName, id: &LedgerId, ledger: &Ledger) -> Result<()>;
+    /// Puts rows into a temporary table in place of any before, and gives its name. Its columns are `c0`, `c1` and
+    /// so on: those of `insert`, and then the Int columns that `batch` has besides.
+    async fn stage(&mut self, insert: &Insert, batch: &Batch) -> Result<String>;
+
+    /// Tests the constraints that wait for the commit. Either refuses, or gives how many rows break one.
+    async fn check_deferred(&mut self) -> Result<u64>;
+
+    async fn commit(&mut self) -> Result<()>;
 
     /// Ends the transaction, if there still is one.
     async fn rollback(&mut self) -> Result<()>;
@@ -148,16 +168,31 @@ pub struct TableColumn {
 #[derive(Clone, Debug)]
 pub struct Insert {
     pub table: TableName,
+    /// Never `Replace`.
     pub mode: Mode,
     pub columns: Vec<TableColumn>,
     /// Indexes into `columns`.
     pub key: Vec<usize>,
+    pub within: Vec<usize>,
     /// As in [`Table`].
     pub is_ours: bool,
     pub has_rules: bool,
 }
 
 impl Insert {
+    /// The delete that empties the groups of `within`.
+    pub fn of_groups(&self) -> Self {
+        let columns: Vec<_> = self.within.iter().map(|index| self.columns[*index].clone()).collect();
+        Self { mode: Mode::Delete, key: (0..columns.len()).collect(), within: Vec::new(), columns, ..self.clone() }
+    }
+
+    /// The insert of `batch` into a temporary table, as [`Dialect::stage`] lays it out.
+    pub fn staged(&self, batch: &Batch, schema: Option<String>) -> Self {
+        let column = |at| TableColumn { name: format!("c{at}"), ..self.columns.get(at).cloned().unwrap_or_default() };
+        let (table, columns) = (TableName { schema, name: "_weir_stage".into() }, (0..batch.columns.len()).map(column));
+        Self { table, mode: Mode::Insert, columns: columns.collect(), key: Vec::new(), ..self.clone() }
+    }
+
     pub fn column_list(&self) -> String {
         quote_all(self.columns.iter().map(|column| &column.name))
     }
@@ -172,9 +207,9 @@ impl Insert {
         let updates: Vec<_> = others.map(|(_, column)| format!("{0} = excluded.{0}", quote(&column.name))).collect();
         let key = self.key_list();
         match self.mode {
-            Mode::Insert => String::new(),
             Mode::Upsert if updates.is_empty() => format!("ON CONFLICT ({key}) DO NOTHING"),
             Mode::Upsert => format!("ON CONFLICT ({key}) DO UPDATE SET {}", updates.join(", ")),
+            _ => String::new(),
         }
     }
 
@@ -191,7 +226,7 @@ pub fn quote(name: &str) -> String {
     Flavor::Postgres.quote(name)
 }
 
-fn quote_all(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub fn quote_all(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     commas(names.into_iter().map(|name| quote(name.as_ref())))
 }
 

@@ -21,7 +21,7 @@ pub fn fit(batch: &Batch, insert: &Insert, zone: &Zone, notes: &mut Notes) -> Re
                 target.declared
             )));
         }
-        let is_key = insert.key.contains(&index);
+        let is_key = insert.key.contains(&index) || insert.within.contains(&index);
         let fitting = Fitting { from, to, target, is_key, is_ours: insert.is_ours, zone };
         let mut rounded = 0;
         let (column, mut new) = fitting.convert(&batch.columns[index], &mut rounded);

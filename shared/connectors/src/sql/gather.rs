@@ -1,12 +1,14 @@
 //! Gathers a statement's rows into pages of columns.
 
 use tokio::sync::mpsc;
-use weir_core::limits::{MB, RECORD_BYTES};
-use weir_core::rows::{Batch, Builder, Faults, Field};
-use weir_core::value::{Value, Zone};
+use weir_core::json::{Part, Path, Tree};
+use weir_core::limits::{COLUMNS, MB, RECORD_BYTES};
+use weir_core::records::{Form, Selection};
+use weir_core::rows::{Batch, Builder, Field};
+use weir_core::value::{Type, Value, Zone};
 use weir_core::{Error, Result};
 
-use super::cell::{Pick, Record, convert, spelled};
+use super::cell::{Pick, Record, as_json, convert, spelled};
 use super::dialect::Dialect;
 use super::key::KeyPart;
 use super::statement::Statement;
@@ -19,9 +21,38 @@ pub struct Layout {
     /// The cells of the key to continue from.
     pub key: Vec<usize>,
     pub zone: Zone,
+    /// For a source, the columns that it reads, as they are before `fields`.
+    pub originals: Vec<Pick>,
 }
 
 impl Layout {
+    /// `find` gives the cell, and the name and type, of the column that a name stands for.
+    pub fn of_source(
+        fields: &[Selection],
+        zone: &Zone,
+        mut find: impl FnMut(&str) -> Result<(usize, Field)>,
+    ) -> Result<Self> {
+        if fields.len() > COLUMNS {
+            return Err(Error::fail(format!("it has more than {COLUMNS} columns; choose some with `fields`")));
+        }
+        let mut this = Self { zone: zone.clone(), ..Self::default() };
+        for Selection { name, path, ty } in fields {
+            let [Part::Key(first), rest @ ..] = &path.0[..] else {
+                return Err(Error::fail(format!("`{path}` does not start with a column")));
+            };
+            let (cell, column) = find(first)?;
+            if !rest.is_empty() && !matches!(column.ty, Type::Json | Type::Text | Type::Null) {
+                return Err(Error::fail(format!("`{first}` is {}, which has no parts such as `{path}`", column.ty)));
+            }
+            let field = Field::new(name, ty.unwrap_or(if rest.is_empty() { column.ty } else { Type::Json }));
+            this.picks.push(Pick { field, cell, path: Path(rest.to_vec()), is_cast: ty.is_some() });
+            if this.originals.iter().all(|original| original.cell != cell) {
+                this.originals.push(Pick { field: column, cell, path: Path::default(), is_cast: false });
+            }
+        }
+        Ok(this)
+    }
+
     pub fn fields(&self) -> Vec<Field> {
         self.picks.iter().map(|pick| pick.field.clone()).collect()
     }
@@ -64,26 +95,41 @@ pub fn abandoned<T>(_: T) -> Error {
 
 pub struct Gatherer {
     layout: Layout,
+    /// Those of the layout, and then its originals that are not among them.
+    picks: Vec<Pick>,
+    /// The place in `picks` of each original.
+    originals: Vec<usize>,
     chunk_size: usize,
     columns: Vec<Builder>,
-    faults: Faults,
-    rows: usize,
+    /// What the page under way has besides its columns.
+    page: Page,
     bytes: usize,
     scratch: [String; 2],
 }
 
 impl Gatherer {
     pub fn new(layout: &Layout, chunk_size: usize) -> Self {
-        let (columns, layout) =
-            (layout.picks.iter().map(|pick| Builder::new(pick.field.ty, 0)).collect(), layout.clone());
-        Self { layout, chunk_size, columns, faults: Faults::new(), rows: 0, bytes: 0, scratch: Default::default() }
+        let mut picks = layout.picks.clone();
+        let place = |original: &Pick| {
+            let is_it = |pick: &Pick| {
+                (pick.cell, pick.field.ty, &pick.path) == (original.cell, original.field.ty, &original.path)
+            };
+            picks.iter().position(is_it).unwrap_or_else(|| {
+                picks.push(original.clone());
+                picks.len() - 1
+            })
+        };
+        let originals = layout.originals.iter().map(place).collect();
+        let columns = picks.iter().map(|pick| Builder::new(pick.field.ty, 0)).collect();
+        let (layout, page) = (layout.clone(), Page::default());
+        Self { layout, picks, originals, chunk_size, columns, page, bytes: 0, scratch: Default::default() }
     }
 
     /// Gives the page once it is full.
     #[inline]
     pub fn add(&mut self, record: &impl Record) -> Option<Gathered> {
-        let ([for_cell, for_cast], mut bytes) = (&mut self.scratch, 0);
-        for (pick, column) in self.layout.picks.iter().zip(&mut self.columns) {
+        let ([for_cell, for_cast], row, mut bytes, mut is_odd) = (&mut self.scratch, self.page.batch.len, 0, false);
+        for (index, (pick, column)) in self.picks.iter().zip(&mut self.columns).enumerate() {
             let value = match record.cell(pick.cell, for_cell) {
                 Ok(value) => convert(value, pick, &self.layout.zone, for_cast),
                 Err(unfit) => spelled(*unfit, pick, for_cast),
@@ -98,24 +144,48 @@ impl Gatherer {
                 Ok(value) => column.push(value),
                 Err(fault) => {
                     column.push(Value::Null);
-                    self.faults.entry(self.rows).or_insert_with(|| format!("`{}`: {fault}", pick.field.name));
+                    is_odd = true;
+                    if index < self.layout.picks.len() {
+                        self.page.faults.entry(row).or_insert_with(|| format!("`{}`: {fault}", pick.field.name));
+                    }
                 }
             }
         }
-        (self.rows, self.bytes) = (self.rows + 1, self.bytes + bytes.min(RECORD_BYTES));
-        let is_enough = self.rows >= PAGE_ROWS || self.bytes >= MB;
-        (self.bytes >= PAGE_BYTES || (is_enough && self.rows.is_multiple_of(self.chunk_size))).then(|| {
+        if is_odd {
+            self.spell(record);
+        }
+        (self.page.batch.len, self.bytes) = (row + 1, self.bytes + bytes.min(RECORD_BYTES));
+        let is_enough = row + 1 >= PAGE_ROWS || self.bytes >= MB;
+        (self.bytes >= PAGE_BYTES || (is_enough && (row + 1).is_multiple_of(self.chunk_size))).then(|| {
             let key = self.layout.key.iter().map(|cell| KeyPart::of(record.cell(*cell, &mut String::new()))).collect();
             Gathered { key, page: self.page() }
         })
     }
 
+    /// Keeps a record that its columns could not hold.
+    #[cold]
+    fn spell(&mut self, record: &impl Record) {
+        let (originals, row) = (&mut self.page.originals, self.page.batch.len);
+        let mut member = |pick: &Pick| {
+            let json = as_json(record.cell(pick.cell, &mut String::new()), pick.field.ty, &self.layout.zone);
+            originals.broken.extend(json.is_none().then_some(row));
+            (pick.field.name.clone(), Tree::Leaf(json.unwrap_or_else(|| "null".into())))
+        };
+        let members = self.layout.originals.iter().map(&mut member).collect();
+        originals.spelled.insert(row, Tree::Object(members).to_string());
+    }
+
     /// The rows since the last page.
     pub fn page(&mut self) -> Page {
-        let len = std::mem::take(&mut self.rows);
+        let (mut page, picks) = (std::mem::take(&mut self.page), &self.picks);
+        let len = page.batch.len;
         let next = |(column, pick): (&mut Builder, &Pick)| std::mem::replace(column, Builder::new(pick.field.ty, len));
-        let columns = self.columns.iter_mut().zip(&self.layout.picks).map(next).map(Builder::finish).collect();
-        self.bytes = 0;
-        Page { batch: Batch { fields: self.layout.fields(), columns, len }, faults: std::mem::take(&mut self.faults) }
+        let columns = self.columns.iter_mut().zip(picks).map(next).map(Builder::finish).collect();
+        let all = Batch { fields: picks.iter().map(|pick| pick.field.clone()).collect(), columns, len };
+        let fields: Vec<_> = self.layout.originals.iter().map(|pick| pick.field.clone()).collect();
+        page.batch = all.only(0..self.layout.picks.len());
+        page.originals.batch = Batch { fields: fields.clone(), ..all.only(self.originals.iter().copied()) };
+        (page.originals.form, self.bytes) = (Form::Table(fields), 0);
+        page
     }
 }

@@ -2,15 +2,18 @@
 
 mod bound;
 mod cell;
+mod change;
 mod dialect;
 mod dictionary;
 mod fit;
 mod gather;
+mod groups;
 mod key;
 mod ledger;
 mod mysql;
 mod overlap;
 mod postgres;
+mod reread;
 pub mod sink;
 mod source;
 mod sqlite;
@@ -24,6 +27,7 @@ use std::time::Duration;
 use dialect::{Dialect, Purpose};
 pub use dictionary::TableDictionary;
 pub use overlap::lookup_warnings;
+pub use reread::reread;
 pub use source::SqlSource;
 use weir_core::expr::Context;
 use weir_core::plan::Connection;

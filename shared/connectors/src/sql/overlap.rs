@@ -1,7 +1,7 @@
 //! Tables that a run both reads and writes.
 
 use weir_core::lookup::Dictionary;
-use weir_core::plan::{Connection, Plan, Relation, SqlSink, SqlSource, TableName, Target};
+use weir_core::plan::{Connection, Plan, Relation, Sink, SqlSink, SqlSource, TableName};
 use weir_core::sql::Flavor;
 use weir_core::step::{Action, Step};
 
@@ -30,10 +30,7 @@ pub fn lookup_warnings(plan: &Plan) -> Vec<String> {
 }
 
 fn sinks_on<'a>(connection: &'a Connection, plan: &'a Plan) -> impl Iterator<Item = &'a SqlSink> {
-    plan.sinks.iter().filter_map(move |sink| match &sink.target {
-        Target::Sql(sink) if is_same_database(&sink.connection, connection) => Some(sink),
-        _ => None,
-    })
+    plan.sinks.iter().filter_map(Sink::sql).filter(|sink| is_same_database(&sink.connection, connection))
 }
 
 fn is_same_database(one: &Connection, other: &Connection) -> bool {

@@ -2,17 +2,18 @@
 
 use async_trait::async_trait;
 use weir_core::expr::Context;
-use weir_core::plan::{Connection, SqlSink, TableName};
-use weir_core::rows::{Batch, Faults};
+use weir_core::plan::{Connection, Mode, SqlSink};
+use weir_core::rows::{Batch, Faults, Rows};
 use weir_core::value::Zone;
 use weir_core::wording::counted;
 use weir_core::{Error, Result};
 
+use super::change::change;
 use super::dialect::{Dialect, Insert, Purpose, Table};
-use super::{connect, fit, table};
-use crate::{Ledger, LedgerId, Notes, Sink};
-
-const LEDGER: &str = "_weir_ledger";
+use super::groups::Groups;
+use super::ledger::LedgerRow;
+use super::{connect, fit, for_good, table};
+use crate::{Ledger, LedgerId, Notes, Parcel, Sink};
 
 /// `sinks` is not empty, and all of them are on one connection.
 pub async fn open(mut sinks: Vec<SqlSink>, id: LedgerId, context: &Context) -> Result<Box<dyn Sink>> {
@@ -20,10 +21,14 @@ pub async fn open(mut sinks: Vec<SqlSink>, id: LedgerId, context: &Context) -> R
     for sink in &mut sinks {
         sink.table = dialect.locate(&sink.table).await?;
     }
-    // Whoever may write the sink's table most likely may create tables in its schema too.
-    let ledger = TableName { schema: sinks[0].table.schema.clone(), name: LEDGER.into() };
+    let groups = match sinks.iter().find(|sink| !sink.within.is_empty()) {
+        Some(sink) => Some(Groups::open(&mut *dialect, &sink.table, &id.first_run).await?),
+        None => None,
+    };
+    let (run, has_ledger) = (id.run.clone(), sinks.iter().all(|sink| sink.has_ledger));
+    let ledger = has_ledger.then(|| LedgerRow::new(&sinks[0].table, dialect.flavor(), id));
     let outputs = sinks.into_iter().map(|sink| Output { sink, table: None, insert: None }).collect();
-    Ok(Box::new(Database { dialect, outputs, ledger, id, has_ledger: false, zone: context.zone.clone() }))
+    Ok(Box::new(Database { dialect, outputs, ledger, groups, run, deferred: None, zone: context.zone.clone() }))
 }
 
 /// Whether the sink could take rows like `batch`, and what it would change for them. Changes nothing itself.
@@ -32,25 +37,32 @@ pub async fn check(sink: &SqlSink, batch: &Batch, context: &Context) -> Result<V
         Connection::Sqlite(path) if !path.exists() => None,
         connection => {
             let mut dialect = connect(connection, Purpose::Read, context).await?;
-            let name = dialect.locate(&sink.table).await?;
-            dialect.describe(&name).await?
+            let sink = SqlSink { table: dialect.locate(&sink.table).await?, ..sink.clone() };
+            table::look_at(&mut *dialect, &sink).await.map_err(at_table(&sink))?
         }
     };
     let mut notes = Vec::new();
-    let batch = &found.as_ref().map_or(batch.clone(), |table| table::without_generated(sink, table, batch, &mut notes));
+    let batch = &found.as_ref().map_or(batch.clone(), |table| table::to_be_sent(sink, table, batch, &mut notes));
     let foreseen = table::foresee(sink, found, batch).and_then(|(insert, changes)| {
         insert.map(|insert| fit::fit(batch, &insert, &context.zone, &mut Notes::default())).transpose()?;
         Ok([notes, changes].concat())
     });
-    foreseen.map_err(|error| error.at(format_args!("table {}", sink.table)))
+    foreseen.map_err(at_table(sink))
+}
+
+fn at_table(sink: &SqlSink) -> impl Fn(Error) -> Error + use<> {
+    let place = format!("table {}", sink.table);
+    move |error| error.at(&place)
 }
 
 struct Database {
     dialect: Box<dyn Dialect>,
     outputs: Vec<Output>,
-    ledger: TableName,
-    id: LedgerId,
-    has_ledger: bool,
+    ledger: Option<LedgerRow>,
+    groups: Option<Groups>,
+    run: String,
+    /// Under a strict savepoint, the rows that broke a deferred constraint before it.
+    deferred: Option<u64>,
     zone: Zone,
 }
 
@@ -58,14 +70,14 @@ struct Output {
     sink: SqlSink,
     /// As it was last seen.
     table: Option<Table>,
-    /// For the batch that was last prepared.
+    /// For the rows that were last fitted.
     insert: Option<Insert>,
 }
 
 impl Database {
-    async fn fit(&mut self, output: usize, batch: &Batch, notes: &mut Notes) -> Result<(Batch, Faults)> {
+    async fn grow(&mut self, output: usize, batch: &Batch, notes: &mut Notes) -> Result<()> {
         match (batch.fields.is_empty(), batch.len) {
-            (true, 0) => return Ok((batch.clone(), Faults::new())),
+            (true, 0) => return Ok(()),
             (true, _) => return Err(Error::fail("the rows have no columns; name some in `fields`")),
             _ => table::check_names(&batch.fields)?,
         }
@@ -73,20 +85,19 @@ impl Database {
             Some(table) => table,
             None => self.find_or_create(output, batch, notes).await?,
         };
-        let Output { sink, table, insert } = &mut self.outputs[output];
-        let batch = &table::without_generated(sink, &found, batch, &mut notes.changes);
-        let planned = table::make_room(&mut *self.dialect, sink, table.insert(found), batch, notes).await?;
-        fit::fit(batch, insert.insert(planned), &self.zone, notes)
+        let Output { sink, table, .. } = &mut self.outputs[output];
+        let batch = &table::to_be_sent(sink, &found, batch, &mut notes.changes);
+        table::make_room(&mut *self.dialect, sink, table.insert(found), batch, notes).await
     }
 
     async fn find_or_create(&mut self, output: usize, batch: &Batch, notes: &mut Notes) -> Result<Table> {
         let sink = self.outputs[output].sink.clone();
-        if let Some(table) = self.dialect.describe(&sink.table).await? {
+        if let Some(table) = table::look_at(&mut *self.dialect, &sink).await? {
             return Ok(table);
         }
         let ledger = self.begin().await?;
         self.undo().await?;
-        match ledger.counts.get(output).filter(|counts| ledger.run == self.id.run && counts.written > 0) {
+        match ledger.counts.get(output).filter(|counts| ledger.run == self.run && counts.written > 0) {
             None => table::create(&mut *self.dialect, &sink, batch, notes).await,
             // Unless a twin has made it meanwhile, a new table would lack those rows.
             Some(counts) => self.dialect.describe(&sink.table).await?.ok_or_else(|| {
@@ -97,34 +108,112 @@ impl Database {
             }),
         }
     }
+
+    async fn send(&mut self, output: usize, Parcel { rows, groups }: &Parcel) -> Result<u64> {
+        let (Some(insert), dialect) = (&self.outputs[output].insert, &mut *self.dialect) else { return Ok(0) };
+        if let Some(met) = self.groups.as_ref().filter(|_| groups.batch.len > 0) {
+            met.empty(dialect, &insert.of_groups(), &groups.batch).await?;
+        }
+        match insert.mode {
+            _ if rows.batch.len == 0 => Ok(0),
+            Mode::Update | Mode::Delete => change(dialect, insert, &rows.batch).await,
+            _ => dialect.write(insert, &rows.batch).await.map(|()| 0),
+        }
+    }
+
+    async fn empty(&mut self, sink: &SqlSink) -> Result<()> {
+        match table::look_at(&mut *self.dialect, sink).await? {
+            Some(_) => self.dialect.empty(&sink.table).await,
+            None => Ok(()),
+        }
+    }
+}
+
+impl Output {
+    fn fit(&mut self, Parcel { rows, groups }: Parcel, zone: &Zone, notes: &mut Notes) -> Result<(Parcel, Faults)> {
+        let Some(table) = self.table.as_ref().filter(|_| !rows.batch.fields.is_empty()) else {
+            self.insert = None;
+            return Ok((Parcel { rows, groups }, Faults::new()));
+        };
+        let batch = table::to_be_sent(&self.sink, table, &rows.batch, &mut Vec::new());
+        let insert = self.insert.insert(table::plan_insert(&self.sink, table, &batch.fields)?);
+        let (batch, faults) = fit::fit(&batch, insert, zone, notes)?;
+        // Values that the table cannot hold are those of none of its rows.
+        let (fitted, unfit) = fit::fit(&groups.batch, &insert.of_groups(), zone, &mut Notes::default())?;
+        let groups = Rows { batch: fitted, ..groups }.retain(|row| !unfit.contains_key(&row));
+        Ok((Parcel { rows: Rows { batch, ..rows }, groups }, faults))
+    }
 }
 
 #[async_trait]
 impl Sink for Database {
-    async fn prepare(&mut self, output: usize, batch: &Batch, notes: &mut Notes) -> Result<(Batch, Faults)> {
-        let fitted = self.fit(output, batch, notes).await;
-        fitted.map_err(|error| error.at(format_args!("table {}", self.outputs[output].sink.table)))
+    async fn make_room(&mut self, output: usize, batch: &Batch, notes: &mut Notes) -> Result<()> {
+        let grown = self.grow(output, batch, notes).await;
+        grown.map_err(at_table(&self.outputs[output].sink))
+    }
+
+    fn fit(&mut self, output: usize, parcel: Parcel, notes: &mut Notes) -> Result<(Parcel, Faults)> {
+        let output = &mut self.outputs[output];
+        output.fit(parcel, &self.zone, notes).map_err(at_table(&output.sink))
     }
 
     async fn begin(&mut self) -> Result<Ledger> {
-        let at_ledger = |error: Error| error.at(format_args!("weir's own table {}", self.ledger));
-        if !self.has_ledger {
-            self.dialect.create_ledger(&self.ledger, &self.id).await.map_err(at_ledger)?;
-            self.has_ledger = true;
+        match &mut self.ledger {
+            Some(ledger) => ledger.begin(&mut *self.dialect).await,
+            None => self.dialect.begin().await.map(|()| Ledger::default()),
         }
-        self.dialect.begin(&self.ledger, &self.id).await.map_err(at_ledger)
     }
 
-    async fn write(&mut self, output: usize, batch: &Batch) -> Result<()> {
-        let Some(insert) = self.outputs[output].insert.as_ref().filter(|_| batch.len > 0) else { return Ok(()) };
-        self.dialect.write(insert, batch).await.map_err(|error| error.at(format_args!("table {}", insert.table)))
+    /// The last first, since a table that refers to another is listed after it.
+    async fn clear(&mut self) -> Result<()> {
+        let replaced: Vec<_> = self.outputs.iter().map(|it| it.sink.clone()).filter(SqlSink::replaces_all).collect();
+        for sink in replaced.iter().rev() {
+            self.empty(sink).await.map_err(for_good).map_err(at_table(sink))?;
+        }
+        Ok(())
     }
 
-    async fn commit(&mut self, ledger: &Ledger) -> Result<()> {
-        self.dialect.commit(&self.ledger, &self.id, ledger).await
+    async fn mark(&mut self, is_strict: bool) -> Result<()> {
+        self.deferred = if is_strict { Some(self.dialect.check_deferred().await.map_err(for_good)?) } else { None };
+        self.dialect.execute("SAVEPOINT weir".into()).await
+    }
+
+    async fn keep(&mut self) -> Result<()> {
+        if let Some(before) = self.deferred
+            && self.dialect.check_deferred().await? > before
+        {
+            return Err(Error::reject("FOREIGN KEY constraint failed"));
+        }
+        self.dialect.execute("RELEASE SAVEPOINT weir".into()).await
+    }
+
+    async fn revert(&mut self) -> Result<()> {
+        let reverted = self.dialect.execute("ROLLBACK TO SAVEPOINT weir; RELEASE SAVEPOINT weir".into()).await;
+        reverted.map_err(|error| error.at("the database refused a row, and ended the whole transaction for it"))
+    }
+
+    async fn write(&mut self, output: usize, parcel: &Parcel) -> Result<u64> {
+        let sent = self.send(output, parcel).await.map_err(at_table(&self.outputs[output].sink));
+        // In a table without transactions the rows before a refused one stay, so none may be sent again.
+        let can_undo = self.outputs.iter().flat_map(|it| &it.table).all(|table| table.unsafe_engine.is_none());
+        if can_undo { sent } else { sent.map_err(for_good) }
+    }
+
+    async fn commit(&mut self, moved: &Ledger) -> Result<()> {
+        if let Some(ledger) = &self.ledger {
+            ledger.update(&mut *self.dialect, moved).await?;
+        }
+        self.dialect.commit().await
     }
 
     async fn undo(&mut self) -> Result<()> {
         self.dialect.rollback().await
+    }
+
+    async fn forget_groups(&mut self, before: &str, only: Option<&str>) -> Result<()> {
+        match &self.groups {
+            Some(groups) => groups.forget(&mut *self.dialect, before, only).await,
+            None => Ok(()),
+        }
     }
 }

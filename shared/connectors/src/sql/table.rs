@@ -1,7 +1,7 @@
 //! Matches a batch's columns to a table's, and creates or grows the table where weir may.
 
 use weir_core::plan::{Mode, SqlSink, TableName};
-use weir_core::rows::{Batch, Column, Field};
+use weir_core::rows::{Batch, Column, Field, find_name};
 use weir_core::value::{EXACT_IN_FLOAT, Type, Value};
 use weir_core::wording::{listed, or_else};
 use weir_core::{Error, Result};
@@ -19,18 +19,35 @@ pub fn check_names(fields: &[Field]) -> Result<()> {
     }
 }
 
-/// The batch without the columns that the table computes for itself.
-pub fn without_generated(sink: &SqlSink, table: &Table, batch: &Batch, notes: &mut Vec<String>) -> Batch {
-    let mut kept = Batch { len: batch.len, ..Batch::default() };
-    for ((column, field), values) in matches(table, &batch.fields).into_iter().zip(&batch.fields).zip(&batch.columns) {
-        if column.is_some_and(|column| column.is_generated) {
-            notes.push(format!("the column `{}` of {} is generated, so it is not written", field.name, sink.table));
-        } else {
-            kept.fields.push(field.clone());
-            kept.columns.push(values.clone());
-        }
+/// The sink's table, unless that is missing and may be created.
+pub async fn look_at(dialect: &mut dyn Dialect, sink: &SqlSink) -> Result<Option<Table>> {
+    let table = dialect.describe(&sink.table).await?;
+    if sink.mode == Mode::Replace
+        && let Some(other) = dialect.cascade(&sink.table).await?
+    {
+        return Err(Error::fail(format!(
+            "`replace` deletes its rows, and a foreign key would cascade that to {other}; use `upsert`"
+        )));
     }
-    kept
+    Ok(table)
+}
+
+/// The batch without the columns that the table computes for itself. A delete needs only its key.
+pub fn to_be_sent(sink: &SqlSink, table: &Table, batch: &Batch, notes: &mut Vec<String>) -> Batch {
+    let names = || batch.fields.iter().map(|field| field.name.as_str());
+    let key = if sink.key.is_empty() { &table.primary_key } else { &sink.key };
+    let key: Vec<_> = key.iter().filter_map(|name| find_name(names(), name)).collect();
+    let is_sent = |(index, column): &(usize, Option<&TableColumn>)| match sink.mode {
+        Mode::Update | Mode::Delete if key.contains(index) => true,
+        Mode::Delete => false,
+        _ if column.is_some_and(|column| column.is_generated) => {
+            let name = &batch.fields[*index].name;
+            notes.push(format!("the column `{name}` of {} is generated, so it is not written", sink.table));
+            false
+        }
+        _ => true,
+    };
+    batch.only(matches(table, &batch.fields).into_iter().enumerate().filter(is_sent).map(|(index, _)| index))
 }
 
 /// `table` is as it was last seen, so that a batch which fits costs no query.
@@ -40,9 +57,9 @@ pub async fn make_room(
     table: &mut Table,
     batch: &Batch,
     notes: &mut Notes,
-) -> Result<Insert> {
-    if changes(table, batch).is_empty() {
-        return plan_insert(sink, table, &batch.fields);
+) -> Result<()> {
+    if sink.mode == Mode::Delete || changes(table, batch).is_empty() {
+        return Ok(());
     }
     *table = describe(dialect, sink).await?;
     let needed = changes(table, batch);
@@ -55,7 +72,7 @@ pub async fn make_room(
         // A change that someone else has just made is refused, and is as good as made.
         failed.or_else(|error| if changes(table, batch).is_empty() { Ok(()) } else { Err(error) })?;
     }
-    plan_insert(sink, table, &batch.fields)
+    Ok(())
 }
 
 async fn describe(dialect: &mut dyn Dialect, sink: &SqlSink) -> Result<Table> {
@@ -70,8 +87,9 @@ pub fn foresee(sink: &SqlSink, table: Option<Table>, batch: &Batch) -> Result<(O
         Some(_) if batch.fields.is_empty() => return Ok((None, Vec::new())),
         Some(table) => (table, Vec::new()),
         None => {
-            if !batch.fields.is_empty() || sink.key.is_empty() {
-                new_key(sink, batch)?;
+            check_new(sink)?;
+            if !batch.fields.is_empty() {
+                new_keys(sink, batch)?;
             }
             return Ok((None, vec![format!("a run creates the table {}", sink.table)]));
         }
@@ -89,17 +107,28 @@ pub fn foresee(sink: &SqlSink, table: Option<Table>, batch: &Batch) -> Result<(O
     Ok((Some(plan_insert(sink, &table, &batch.fields)?), notes))
 }
 
-/// The primary key of a table that is yet to be created.
-fn new_key(sink: &SqlSink, batch: &Batch) -> Result<Vec<String>> {
-    if sink.mode == Mode::Upsert && sink.key.is_empty() {
-        return Err(Error::fail("it does not exist yet, so an upsert needs `key` to create it"));
+fn check_new(sink: &SqlSink) -> Result<()> {
+    match sink.mode {
+        Mode::Update | Mode::Delete => Err(Error::fail("there is no such table")),
+        Mode::Upsert if sink.key.is_empty() => {
+            Err(Error::fail("it does not exist yet, so an upsert needs `key` to create it"))
+        }
+        _ => Ok(()),
     }
+}
+
+/// The primary key of a table that is yet to be created, and the index by which its groups are found.
+fn new_keys(sink: &SqlSink, batch: &Batch) -> Result<[Vec<String>; 2]> {
     let names: Vec<_> = batch.fields.iter().map(|field| field.name.as_str()).collect();
-    Ok(key_indexes(&sink.key, &names)?.into_iter().map(|index| names[index].to_owned()).collect())
+    let spelled = |key| Ok(key_indexes(key, &names)?.into_iter().map(|index| names[index].to_owned()).collect());
+    let (key, within): (Vec<_>, Vec<_>) = (spelled(&sink.key)?, spelled(&sink.within)?);
+    let index = if key.starts_with(&within) { Vec::new() } else { within };
+    Ok([key, index])
 }
 
 pub async fn create(dialect: &mut dyn Dialect, sink: &SqlSink, batch: &Batch, notes: &mut Notes) -> Result<Table> {
-    if let Err(error) = dialect.create(&sink.table, &batch.fields, &new_key(sink, batch)?).await {
+    let [key, index] = check_new(sink).and_then(|()| new_keys(sink, batch))?;
+    if let Err(error) = dialect.create(&sink.table, &batch.fields, &key, &index).await {
         // A twin or another pipeline may have been first.
         return dialect.describe(&sink.table).await?.ok_or(error);
     }
@@ -107,27 +136,18 @@ pub async fn create(dialect: &mut dyn Dialect, sink: &SqlSink, batch: &Batch, no
     describe(dialect, sink).await
 }
 
-/// Names match exactly, else without letter case.
-pub fn find<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
-    let lower = wanted.to_lowercase();
-    names
-        .clone()
-        .position(|name| name == wanted)
-        .or_else(|| names.map(str::to_lowercase).position(|name| name == lower))
-}
-
 fn key_indexes(key: &[String], names: &[&str]) -> Result<Vec<usize>> {
     let missing = |name: &str| {
         Error::fail(format!("the rows have no column `{name}` for the key{}", or_else(name, names.iter().copied())))
     };
-    key.iter().map(|name| find(names.iter().copied(), name).ok_or_else(|| missing(name))).collect()
+    key.iter().map(|name| find_name(names.iter().copied(), name).ok_or_else(|| missing(name))).collect()
 }
 
 /// The table's column for each field. No column is given to two.
 fn matches<'t>(table: &'t Table, fields: &[Field]) -> Vec<Option<&'t TableColumn>> {
     let column_of = |(index, field): (usize, &Field)| {
-        let column = &table.columns[find(table.columns.iter().map(|column| column.name.as_str()), &field.name)?];
-        let owner = find(fields.iter().map(|field| field.name.as_str()), &column.name);
+        let column = &table.columns[find_name(table.columns.iter().map(|column| column.name.as_str()), &field.name)?];
+        let owner = find_name(fields.iter().map(|field| field.name.as_str()), &column.name);
         (owner == Some(index)).then_some(column)
     };
     fields.iter().enumerate().map(column_of).collect()
@@ -194,10 +214,10 @@ pub async fn any_row(dialect: &mut dyn Dialect, table: &TableName, column: &Tabl
     Ok(count_rows(dialect, &Statement::new(flavor, text)).await? > 0)
 }
 
-fn plan_insert(sink: &SqlSink, table: &Table, fields: &[Field]) -> Result<Insert> {
-    if let Some(engine) = &table.unsafe_engine {
+pub fn plan_insert(sink: &SqlSink, table: &Table, fields: &[Field]) -> Result<Insert> {
+    if let Some(engine) = table.unsafe_engine.as_ref().filter(|_| sink.has_ledger) {
         return Err(Error::fail(format!(
-            "its engine, {engine}, has no transactions, so rows could arrive twice; use InnoDB"
+            "its engine, {engine}, has no transactions, so rows could arrive twice; use InnoDB, or set `ledger: false`"
         )));
     }
     let matched = matches(table, fields);
@@ -212,19 +232,26 @@ fn plan_insert(sink: &SqlSink, table: &Table, fields: &[Field]) -> Result<Insert
     }
     let columns: Vec<_> = matched.into_iter().flatten().cloned().collect();
     let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
-    let key = match (&sink.key[..], sink.mode) {
-        ([], Mode::Upsert) if table.primary_key.is_empty() => {
-            return Err(Error::fail("it has no primary key, so an upsert needs `key`"));
-        }
-        ([], Mode::Upsert) => key_indexes(&table.primary_key, &names)?,
+    let mode = sink.writing();
+    let key = match &sink.key[..] {
         // An insert may leave its key to the table, as with a serial column.
-        ([], Mode::Insert) => table.primary_key.iter().filter_map(|name| find(names.iter().copied(), name)).collect(),
-        (key, _) => key_indexes(key, &names)?,
+        [] if mode == Mode::Insert => {
+            table.primary_key.iter().filter_map(|name| find_name(names.iter().copied(), name)).collect()
+        }
+        [] if table.primary_key.is_empty() => {
+            return Err(Error::fail("it has no primary key, so this `mode` needs `key`"));
+        }
+        [] => key_indexes(&table.primary_key, &names)?,
+        key => key_indexes(key, &names)?,
     };
+    if mode == Mode::Update && key.len() == columns.len() {
+        return Err(Error::fail("the rows have nothing but their key, so there is nothing to update"));
+    }
+    let within = key_indexes(&sink.within, &names)?;
     let is_key =
         |unique: &Vec<String>| unique.len() == key.len() && key.iter().all(|at| unique.contains(&columns[*at].name));
     let is_unique = table.unique_keys.as_ref().is_none_or(|keys| keys.iter().any(is_key));
     let Table { is_ours, has_rules, .. } = *table;
-    let insert = Insert { table: sink.table.clone(), mode: sink.mode, columns, key, is_ours, has_rules };
-    if sink.mode == Mode::Upsert && !is_unique { Err(insert.no_unique_key()) } else { Ok(insert) }
+    let insert = Insert { table: sink.table.clone(), mode, columns, key, within, is_ours, has_rules };
+    if mode == Mode::Upsert && !is_unique { Err(insert.no_unique_key()) } else { Ok(insert) }
 }

@@ -1,21 +1,17 @@
 //! A table or a query with its columns known, and the statements that read it.
 
 use weir_core::expr::Constant;
-use weir_core::json::{Part, Path};
-use weir_core::limits::COLUMNS;
 use weir_core::plan::Relation;
 use weir_core::records::Selection;
-use weir_core::rows::Field;
+use weir_core::rows::{Field, find_name};
 use weir_core::sql::Flavor;
 use weir_core::value::{Type, Zone};
 use weir_core::wording::or_else;
 use weir_core::{Error, Result};
 
-use super::cell::Pick;
 use super::dialect::{Dialect, Form, ResultColumn, Table};
 use super::gather::Layout;
 use super::statement::{Statement, commas, qualified};
-use super::table::find;
 
 pub struct View {
     /// A table's name, or a query.
@@ -66,7 +62,7 @@ impl View {
 
     pub fn column(&self, name: &str) -> Result<&ResultColumn> {
         let missing = || Error::fail(format!("it has no column `{name}`{}", or_else(name, self.names())));
-        Ok(&self.columns[find(self.names(), name).ok_or_else(missing)?])
+        Ok(&self.columns[find_name(self.names(), name).ok_or_else(missing)?])
     }
 
     pub fn select(&self, list: &str) -> Statement {
@@ -100,32 +96,11 @@ impl View {
             })
         };
         let every_column = || self.names().map(Selection::column).collect();
-        let mut picks = Vec::new();
-        for Selection { name, path, ty } in fields.map_or_else(every_column, <[_]>::to_vec) {
-            let (column, path) = self.follow(&path)?;
-            let own_type = if path.0.is_empty() { column.ty } else { Type::Json };
-            let field = Field::new(name, ty.unwrap_or(own_type));
-            picks.push(Pick { field, cell: cell(&column.read_as, column), path, is_cast: ty.is_some() });
-        }
-        if picks.len() > COLUMNS {
-            return Err(Error::fail(format!("it has more than {COLUMNS} columns; choose some with `fields`")));
-        }
+        let find = |name: &str| self.column(name).map(|it| (cell(&it.read_as, it), Field::new(&it.name, it.ty)));
+        let layout = Layout::of_source(&fields.map_or_else(every_column, <[_]>::to_vec), zone, find)?;
         let key = key.iter().map(|column| Some(cell(column.kept_as.as_ref()?, column))).collect::<Option<_>>();
         let statement = if is_as_written { self.from.clone() } else { self.select(&cells.join(", ")) };
-        Ok((statement, Layout { picks, key: key.unwrap_or_default(), zone: zone.clone() }))
-    }
-
-    /// The column at which a path starts, and the rest of it.
-    fn follow(&self, path: &Path) -> Result<(&ResultColumn, Path)> {
-        let [Part::Key(name), rest @ ..] = &path.0[..] else {
-            return Err(Error::fail(format!("`{path}` does not start with a column")));
-        };
-        match self.column(name)? {
-            column if rest.is_empty() || matches!(column.ty, Type::Json | Type::Text | Type::Null) => {
-                Ok((column, Path(rest.to_vec())))
-            }
-            column => Err(Error::fail(format!("`{name}` is {}, which has no parts such as `{path}`", column.ty))),
-        }
+        Ok((statement, Layout { key: key.unwrap_or_default(), ..layout }))
     }
 
     /// That `key` is `=` or `>` these values.

@@ -59,6 +59,20 @@ impl Expr {
         Self { kind: Kind::Literal(Constant::null(Type::Null).into()), span: span.clone(), depth: 1 }
     }
 
+    pub fn text(text: &str, span: &Span) -> Self {
+        Self { kind: Kind::Literal(Constant::text(text).into()), span: span.clone(), depth: 1 }
+    }
+
+    pub fn cast(self, to: Type) -> Self {
+        Self { span: self.span.clone(), depth: self.depth + 1, kind: Kind::Cast(self.into(), to) }
+    }
+
+    /// The same, but NULL where it fails.
+    pub fn tried(self) -> Self {
+        let (span, depth) = (self.span.clone(), self.depth + 1);
+        Self { kind: Kind::Call { name: "try".into(), name_span: span.clone(), args: vec![self] }, span, depth }
+    }
+
     /// Each `env.NAME`, `secrets.NAME` and so on that it reads.
     pub fn globals(&self) -> Vec<(Namespace, String)> {
         match &self.kind {

@@ -68,6 +68,36 @@ impl<'a> Checker<'a> {
         )
     }
 
+    /// The value as a `ty`, if it is one or becomes one unasked. `name` is what it is for.
+    pub fn value_as(&mut self, ty: Type, name: &str, expr: &Expr, schema: &Schema) -> Program {
+        let argument = Argument::new(expr, self.value(expr, schema, &[]));
+        match overload::convert(&argument, Param::Same, ty, &self.context.zone) {
+            Some(conversion) => conversion.apply(argument.program),
+            None if ty == Type::Null && !self.has_rows => argument.program,
+            None => {
+                let message = format!("`{name}` is {ty} elsewhere, but this is {}", argument.program.ty);
+                self.mistake(Mistake::new(&expr.span, message))
+            }
+        }
+    }
+
+    /// The type that the branches of a `multiIf` with these values would share, and whether rows may yet show another.
+    /// Their mistakes are not noted.
+    pub fn shared_type<'e>(&self, values: impl Iterator<Item = &'e Expr>, schema: &Schema) -> (Type, bool) {
+        let mut argument = |expr| {
+            let mut quiet = Checker { mistakes: Vec::new(), ..*self };
+            Argument::new(expr, quiet.value(expr, schema, &[]))
+        };
+        let arguments: Vec<_> = values.map(&mut argument).collect();
+        let is_open = !self.has_rows && arguments.iter().any(Argument::is_unknown);
+        (overload::shared_type(&arguments, &vec![Param::Same; arguments.len()]), is_open)
+    }
+
+    /// Whether a column of type Null really has no values.
+    pub fn has_rows(&self) -> bool {
+        self.has_rows
+    }
+
     /// Notes a mistake, and gives a value that fits anywhere, so that it causes no second one.
     fn mistake(&mut self, mistake: Mistake) -> Program {
         self.mistakes.push(mistake);

@@ -3,6 +3,8 @@
 //! Each operation gets a mask of the rows that need its value, so a branch that is not taken cannot fail.
 //! A row that fails is noted in [`Faults`] and goes on as NULL. A column of one row stands for a constant.
 
+use std::collections::BTreeSet;
+
 use super::Constant;
 use super::call::{Call, Kernel, column_too_large};
 use super::operand::Operand;
@@ -34,6 +36,16 @@ impl From<Constant> for Program {
 impl Program {
     pub(super) fn column(index: usize, ty: Type) -> Self {
         Self { ty, operation: Operation::Column(index) }
+    }
+
+    /// Adds the columns that it reads to `read`.
+    pub fn add_columns(&self, read: &mut BTreeSet<usize>) {
+        match &self.operation {
+            Operation::Column(index) => _ = read.insert(*index),
+            Operation::Constant(_) => {}
+            Operation::Cast(value) => value.add_columns(read),
+            Operation::Call(_, args) => args.iter().for_each(|arg| arg.add_columns(read)),
+        }
     }
 
     /// Its value in each of `len` rows.

@@ -43,7 +43,7 @@ impl<'a> Argument<'a> {
     }
 
     /// Its type is not known yet. That is not so for the literal `NULL`, which takes whatever type is asked.
-    fn is_unknown(&self) -> bool {
+    pub fn is_unknown(&self) -> bool {
         self.program.ty == Type::Null && !self.expr.is_literal(Type::Null)
     }
 }
@@ -112,7 +112,7 @@ pub(super) fn convert(argument: &Argument<'_>, param: Param, shared: Type, zone:
 }
 
 /// The type that the generic arguments share. Text literals and Json follow the others.
-fn shared_type(arguments: &[Argument<'_>], params: &[Param]) -> Type {
+pub(super) fn shared_type(arguments: &[Argument<'_>], params: &[Param]) -> Type {
     let generic = || arguments.iter().zip(params).filter(|(_, param)| matches!(param, Param::Same | Param::Compared));
     let has = |ty| generic().any(|(argument, _)| argument.program.ty == ty);
     let leading = generic()

@@ -1,12 +1,15 @@
 use std::fmt::{self, Display};
 
+use serde::{Deserialize, Serialize};
+
 use super::{Scanned, Scanner, elements, members};
 
 /// `items[0].sku`. With no parts it is the whole value, written `$`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Path(pub Vec<Part>);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
 pub enum Part {
     Key(String),
     /// From 0, or from the end if negative.

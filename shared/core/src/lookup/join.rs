@@ -1,9 +1,9 @@
 use super::Lookup;
-use super::index::{Index, write_key};
+use super::index::Index;
 use crate::expr::{Checker, Expr, Program, Schema};
 use crate::limits;
 use crate::mistake::Mistake;
-use crate::rows::{Batch, Builder, Column, Faults, Field, Reject, Rows, add_faults};
+use crate::rows::{Batch, Builder, Column, Faults, Field, Reject, Rows, add_faults, write_key};
 use crate::value::{Type, Value, Zone, cast};
 
 /// A lookup that has been checked against the rows' columns and the dictionary's.

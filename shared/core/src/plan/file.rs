@@ -15,6 +15,8 @@ pub struct File {
     /// Without it, a source takes the one that its header uses, and a sink a comma.
     pub delimiter: Option<u8>,
     pub skip_rows: usize,
+    /// A sink keeps so many bytes of the old file, and writes after them. Only a replay does.
+    pub kept_bytes: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +76,7 @@ fn read(reader: &mut Reader<'_>, node: &Node, keys: &[&str], later: &[&str]) -> 
     }
     let Some(folder) = &reader.definition.folder else { return reader.wrong(node, "there are no local files on AWS") };
     let path = (label != "-").then(|| folder.join(&label));
-    Some(File { label, path, format, delimiter: delimiter.or(usual_delimiter), skip_rows })
+    Some(File { label, path, format, delimiter: delimiter.or(usual_delimiter), skip_rows, kept_bytes: 0 })
 }
 
 fn parse_delimiter(text: &str) -> Result<u8, String> {

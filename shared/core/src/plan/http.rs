@@ -1,4 +1,4 @@
-//! The settings of an `http` source.
+//! The settings of an `http` source or sink.
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -92,8 +92,26 @@ const KEYS: [&str; 13] = [
 ];
 const LATER: [&str; 7] = ["rate_limit", "renew_when", "retry_when", "skip_when", "fail_when", "set_vars", "for_each"];
 
-pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Http> {
+const SINK_KEYS: [&str; 7] = ["url", "method", "query", "headers", "timeout", "auth", "retry"];
+const SINK_LATER: [&str; 9] =
+    ["body", "form", "batch_size", "row_errors", "rate_limit", "renew_when", "retry_when", "skip_when", "fail_when"];
+
+pub(super) fn read_source(reader: &mut Reader<'_>, node: &Node) -> Option<Http> {
     let settings = reader.settings(node, &KEYS, &LATER)?;
+    read(reader, settings, "GET")
+}
+
+/// Its settings, or only a URL.
+pub(super) fn read_sink(reader: &mut Reader<'_>, node: &Node) -> Option<Http> {
+    let mut spelled_out = node.clone();
+    if let Kind::Scalar(..) = node.kind {
+        spelled_out.set("url", node.clone());
+    }
+    let settings = reader.settings(&spelled_out, &SINK_KEYS, &SINK_LATER)?;
+    read(reader, settings, "POST")
+}
+
+fn read(reader: &mut Reader<'_>, settings: Settings<'_>, usual_method: &'static str) -> Option<Http> {
     let methods = ["GET", "POST", "PUT", "PATCH", "DELETE"].map(|method| (method, method));
     if let Some(node) = settings.get("format") {
         reader.choice(node, &[("json", ())], &["csv", "tsv", "jsonl", "parquet", "xlsx"]);
@@ -102,7 +120,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Http> {
     let origins = settings.get("allow_origins").map_or(&[][..], Node::items);
     let url = reader.required(&settings, "url").and_then(|node| read_url(reader, node));
     let mut http = Http {
-        method: settings.get("method").and_then(|node| reader.choice(node, &methods, &[])).unwrap_or("GET"),
+        method: settings.get("method").and_then(|node| reader.choice(node, &methods, &[])).unwrap_or(usual_method),
         headers: settings.get("headers").and_then(|node| read_headers(reader, node)).unwrap_or_default(),
         bearer: settings.get("auth").and_then(|node| read_auth(reader, node)),
         body: read_body(reader, &settings),

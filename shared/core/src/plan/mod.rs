@@ -4,6 +4,8 @@
 //! finds every mistake that it has on its own. [`Pipeline::plan`] reads it again with a run's parameters,
 //! environment and secrets, so a plan holds no templates, and a bad value is underlined where it is used.
 
+mod attached;
+mod callback;
 mod connection;
 mod file;
 mod http;
@@ -11,26 +13,31 @@ mod lookup;
 mod misread;
 mod params;
 mod reader;
+mod rules;
 mod server;
 mod sinks;
 mod source;
 mod sql;
 mod steps;
 mod templates;
+mod tests;
 mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use attached::Attachments;
+pub use callback::Callback;
 pub use connection::Connection;
 pub use file::{File, Format};
 pub use http::{Body, CursorParam, Http, Paginate, ReplyPath, Retry};
 use reader::Reader;
 use serde::{Deserialize, Serialize};
 pub use server::Server;
-pub use sinks::{Mode, Sink, SqlSink, Target};
+pub use sinks::{HttpSink, Mode, Sink, SqlSink, Target};
 pub use source::{Origin, Source};
 pub use sql::{Query, Relation, SqlSource, TableName};
+pub use tests::Test;
 use yaml::Node;
 
 use crate::expr::{Context, Schema, Surroundings};
@@ -52,6 +59,9 @@ pub struct Definition {
     pub folder: Option<PathBuf>,
     /// Top-level keys, each with YAML that replaces its value.
     pub overrides: Vec<(String, String)>,
+    /// The text of its rule packages and decision tables, by their paths from the folder.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
 }
 
 /// What a pipeline reads from its host, by name.
@@ -75,16 +85,20 @@ pub struct Inputs {
 pub type Params = BTreeMap<String, Option<String>>;
 
 /// A definition that has no mistakes of its own.
+#[derive(Clone)]
 pub struct Pipeline {
     pub name: String,
     pub definition: Definition,
+    pub tests: Vec<Test>,
     document: Document,
+    attachments: Attachments,
     root: Node,
 }
 
 /// Everything that a run does, with every setting worked out.
 pub struct Plan {
     pub context: Context,
+    pub scope: Scope,
     pub chunk_size: usize,
     /// The run fails at this many rejected rows. 0 is as 1.
     pub error_limit: Option<u64>,
@@ -92,49 +106,97 @@ pub struct Plan {
     pub source: Source,
     pub steps: Vec<Step>,
     pub sinks: Vec<Sink>,
+    pub callback: Option<Callback>,
     /// For the mistakes that only the first rows show.
     pub document: Document,
     pub redactor: Redactor,
 }
 
+/// The `transaction` of a pipeline: what a row that a database refuses takes with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Row,
+    Chunk,
+    Run,
+}
+
 impl Pipeline {
+    /// For a definition that has its `files`.
     pub fn parse(definition: Definition) -> Result<Self, Mistakes> {
-        let (document, root) = yaml::load(&definition)?;
-        let mut reader = Reader::new(&document, &definition, None);
-        let name = read_name(&mut reader, &root);
-        read(&mut reader, &root);
-        let name = reader.finish(name)?;
-        Ok(Self { name, definition, document, root })
+        Self::open(definition, |path| Err(format!("{path} is not among the `files` that came with the pipeline")))
+    }
+
+    /// `read_file` gives the text of a file that the definition lacks, or why it cannot.
+    pub fn open(
+        mut definition: Definition,
+        read_file: impl Fn(&str) -> Result<String, String>,
+    ) -> Result<Self, Mistakes> {
+        let (mut document, root) = yaml::load(&definition)?;
+        let attachments = attached::load(&root, &mut document, &mut |path| {
+            let text = definition.files.get(path).cloned().map_or_else(|| read_file(path), Ok)?;
+            Ok(definition.files.entry(path.into()).or_insert(text).clone())
+        });
+        let mut this = Self { name: String::new(), definition, tests: Vec::new(), document, attachments, root };
+        let mut reader = Reader::new(&this, None);
+        let name = read_name(&mut reader, &this.root);
+        read(&mut reader, &this.root);
+        let tests = tests::read(&mut reader, this.root.get("tests"));
+        (this.name, this.tests) = reader.finish(name.zip(tests))?;
+        this.root.remove("tests");
+        Ok(this)
     }
 
     /// What the pipeline asks for, given `inputs`. The name of a connection can depend on the environment.
     pub fn needs(&self, inputs: Option<&Inputs>) -> Needs {
-        let mut reader = Reader::new(&self.document, &self.definition, inputs);
+        let mut reader = Reader::new(self, inputs);
         read(&mut reader, &self.root);
         reader.needs
     }
 
     pub fn plan(&self, inputs: &Inputs) -> Result<Plan, Mistakes> {
-        let mut reader = Reader::new(&self.document, &self.definition, Some(inputs));
+        let mut reader = Reader::new(self, Some(inputs));
         let plan = read(&mut reader, &self.root);
         reader.finish(plan)
     }
 
-    /// The same for two definitions that differ only in comments and layout.
+    /// The same for two definitions whose pipeline files differ only in comments, layout and tests.
     pub fn fingerprint(&self) -> String {
-        format!("{} {}", self.definition.folder.clone().unwrap_or_default().display(), self.root.flattened())
+        let folder = self.definition.folder.clone().unwrap_or_default();
+        self.definition
+            .files
+            .values()
+            .fold(format!("{} {}", folder.display(), self.root.flattened()), |all, it| all + it)
     }
 
-    /// The same, but with no sinks, so nothing that only they need has to be set.
+    /// The same, but with no sinks and no callback, so nothing that only they need has to be set.
     pub fn without_sinks(mut self) -> Self {
         self.root.remove("sinks");
+        self.root.remove("callback");
         self
+    }
+
+    pub fn has_param(&self, name: &str) -> bool {
+        self.root.get("params").is_some_and(|params| params.get(name).is_some())
+    }
+
+    /// What is no mistake, but may not do what it seems to.
+    pub fn caution(&self) -> Option<&'static str> {
+        let scope = self.root.get("transaction").and_then(|node| read_scope(&mut Reader::new(self, None), node));
+        let sinks = self.root.get("sinks").map_or(&[][..], Node::items);
+        let connection = |sink: &Node| Some(sink.get("sql")?.get("connection")?.flattened()[1..].to_owned());
+        let connections: BTreeSet<_> = sinks.iter().filter_map(connection).collect();
+        let apis = sinks.iter().filter(|sink| sink.get("http").is_some()).count();
+        (scope == Some(Scope::Run) && (connections.len() > 1 || apis > 0)).then_some(
+            "`transaction: run` holds for one connection at a time: sinks on different connections cannot undo each \
+             other, so one that is listed earlier keeps its rows if a later one fails, and no request can be undone",
+        )
     }
 }
 
 impl Plan {
     pub fn writes_to_stdout(&self) -> bool {
-        self.sinks.iter().any(|sink| matches!(sink.target, Target::File(File { path: None, .. })))
+        let told = if let Some(Callback::Sinks(sinks)) = &self.callback { &sinks[..] } else { &[] };
+        self.sinks.iter().chain(told).any(|sink| matches!(sink.target, Target::File(File { path: None, .. })))
     }
 }
 
@@ -151,6 +213,10 @@ fn read_name(reader: &mut Reader<'_>, root: &Node) -> Option<String> {
     Some(name.into())
 }
 
+fn read_scope(reader: &mut Reader<'_>, node: &Node) -> Option<Scope> {
+    reader.choice(node, &[("row", Scope::Row), ("chunk", Scope::Chunk), ("run", Scope::Run)], &[])
+}
+
 fn parse_limit(text: &str) -> Result<Option<u64>, String> {
     match text.parse() {
         Ok(limit) => Ok(Some(limit)),
@@ -160,18 +226,45 @@ fn parse_limit(text: &str) -> Result<Option<u64>, String> {
 }
 
 fn read(reader: &mut Reader<'_>, root: &Node) -> Option<Plan> {
-    let keys = ["name", "params", "timezone", "chunk_size", "error_limit", "parallel", "source", "steps", "sinks"];
-    let later = ["transaction", "callback", "triggers", "urule", "tests"];
+    let keys = [
+        "name",
+        "params",
+        "timezone",
+        "transaction",
+        "chunk_size",
+        "error_limit",
+        "parallel",
+        "source",
+        "steps",
+        "sinks",
+        "callback",
+        "tests",
+    ];
+    let later = ["triggers", "urule"];
     let top = reader.settings(root, &keys, &later)?;
     reader.context.zone = top.get("timezone").and_then(|node| reader.parsed(node, Zone::named)).unwrap_or_default();
     params::read(reader, top.get("params"), root);
+    let scope = top.get("transaction").and_then(|node| read_scope(reader, node)).unwrap_or(Scope::Chunk);
     let chunk_size = top.get("chunk_size").and_then(|node| reader.count(node, 1)).unwrap_or(1000);
     let error_limit = top.get("error_limit").and_then(|node| reader.parsed(node, parse_limit)).unwrap_or(Some(0));
     let parallel = top.get("parallel").and_then(|node| reader.count(node, 1)).unwrap_or(10);
     let mut schema = Schema { fields: Vec::new(), is_open: true };
     let source = reader.required(&top, "source").and_then(|node| source::read(reader, node, &mut schema));
     let steps = steps::read(reader, top.get("steps"), "step", &mut schema);
-    let sinks = sinks::read(reader, top.get("sinks"), &schema);
+    let sinks = sinks::read(reader, top.get("sinks"), "sink", &schema);
+    let callback = top.get("callback").and_then(|node| callback::read(reader, node));
     let (context, document, redactor) = (reader.context.clone(), reader.document.clone(), reader.redactor.clone());
-    Some(Plan { context, chunk_size, error_limit, parallel, source: source?, steps, sinks, document, redactor })
+    Some(Plan {
+        context,
+        scope,
+        chunk_size,
+        error_limit,
+        parallel,
+        source: source?,
+        steps,
+        sinks,
+        callback,
+        document,
+        redactor,
+    })
 }

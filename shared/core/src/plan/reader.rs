@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use granit_parser::ScalarKind;
 
+use super::attached::Attachments;
 use super::yaml::{self, Entry, Kind, Node};
-use super::{Definition, Inputs, Needs, misread};
+use super::{Definition, Inputs, Needs, Pipeline, misread};
 use crate::expr::{self, Checker, Context, Expr, Namespace, Text};
 use crate::mistake::{Document, Mistake, Mistakes};
 use crate::redact::Redactor;
@@ -19,6 +20,7 @@ use crate::wording::{listed, not_available, suggestion};
 pub struct Reader<'a> {
     pub document: &'a Document,
     pub definition: &'a Definition,
+    pub attachments: &'a Attachments,
     pub inputs: Option<&'a Inputs>,
     pub context: Context,
     pub needs: Needs,
@@ -42,14 +44,15 @@ impl<'n> Settings<'n> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(document: &'a Document, definition: &'a Definition, inputs: Option<&'a Inputs>) -> Self {
+    pub fn new(pipeline: &'a Pipeline, inputs: Option<&'a Inputs>) -> Self {
+        let Pipeline { document, definition, attachments, .. } = pipeline;
         let context = Context { surroundings: inputs.map(|inputs| inputs.surroundings.clone()), ..Context::default() };
         let mut redactor = Redactor::default();
         for (name, secret) in inputs.iter().flat_map(|inputs| &inputs.surroundings.secrets) {
             redactor.add(name, secret.expose());
         }
         let (needs, lacks_values) = (Needs::default(), inputs.is_none());
-        Self { document, definition, inputs, context, needs, redactor, lacks_values, mistakes: Vec::new() }
+        Self { document, definition, attachments, inputs, context, needs, redactor, lacks_values, mistakes: Vec::new() }
     }
 
     pub fn finish<T>(mut self, read: Option<T>) -> Result<T, Mistakes> {
@@ -212,6 +215,10 @@ impl<'a> Reader<'a> {
                 self.mistake(Mistake::new(&node.span, format!("unknown value `{word}`")).help(help))
             }
         }
+    }
+
+    pub fn flag(&mut self, node: &Node) -> Option<bool> {
+        self.choice(node, &[("true", true), ("false", false)], &[])
     }
 
     /// Reads every item, also after one that fails.

@@ -1,24 +1,28 @@
 use super::connection::{self, Connection};
 use super::file::{self, File};
-use super::reader::Reader;
+use super::http::{self, Http};
+use super::reader::{Reader, Settings};
 use super::sql::{TableName, parse_table};
 use super::steps;
 use super::yaml::Node;
 use crate::expr::Schema;
 use crate::mistake::Mistake;
-use crate::step::Step;
+use crate::step::{Action, Step};
 use crate::wording::suggestion;
 
 pub struct Sink {
     pub name: String,
     /// Its own `steps`, then `when` as a filter, then `fields` as a select.
     pub steps: Vec<Step>,
+    /// How many of them come before `when`.
+    pub own_steps: usize,
     pub target: Target,
 }
 
 pub enum Target {
     Sql(SqlSink),
     File(File),
+    Http(Box<HttpSink>),
 }
 
 #[derive(Clone, Debug)]
@@ -28,20 +32,69 @@ pub struct SqlSink {
     pub mode: Mode,
     /// Empty for the table's primary key.
     pub key: Vec<String>,
+    /// The columns whose values make a group. With any, `replace` deletes only the groups that the run meets.
+    pub within: Vec<String>,
     /// Add and widen columns even if weir did not make the table.
     pub evolve: bool,
+    pub has_ledger: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Insert,
     Upsert,
+    Update,
+    Delete,
+    Replace,
 }
 
-pub(super) fn read(reader: &mut Reader<'_>, list: Option<&Node>, schema: &Schema) -> Vec<Sink> {
+#[derive(Clone)]
+pub struct HttpSink {
+    pub request: Http,
+    /// Its columns were named in `fields`, where `address.city` means a member of `address`.
+    pub nests: bool,
+}
+
+impl SqlSink {
+    pub fn replaces_all(&self) -> bool {
+        self.mode == Mode::Replace && self.within.is_empty()
+    }
+
+    /// How its rows are written. `replace` inserts them, or upserts them if it has a `key`.
+    pub fn writing(&self) -> Mode {
+        match self.mode {
+            Mode::Replace if self.key.is_empty() => Mode::Insert,
+            Mode::Replace => Mode::Upsert,
+            mode => mode,
+        }
+    }
+}
+
+impl Sink {
+    pub fn sql(&self) -> Option<&SqlSink> {
+        if let Target::Sql(sql) = &self.target { Some(sql) } else { None }
+    }
+
+    pub fn within(&self) -> &[String] {
+        self.sql().map_or(&[], |sql| &sql.within)
+    }
+
+    /// `fields`, as far as `within` needs them, for rows that `when` may drop. On those, any entry may fail.
+    pub fn fields_for_groups(&self) -> Option<Step> {
+        let step = self.steps[self.own_steps..].last()?;
+        let Action::Select(entries) = &step.action else { return None };
+        let is_within = |name: &str| self.within().iter().any(|within| within.to_lowercase() == name.to_lowercase());
+        let needed = entries.iter().take(entries.iter().rposition(|(name, _)| is_within(name))? + 1);
+        let action = Action::Select(needed.map(|(name, value)| (name.clone(), value.clone().tried())).collect());
+        Some(Step { action, ..step.clone() })
+    }
+}
+
+/// `label` is what messages call one of them, before its number.
+pub(super) fn read(reader: &mut Reader<'_>, list: Option<&Node>, label: &str, schema: &Schema) -> Vec<Sink> {
     let mut sinks: Vec<Sink> = Vec::new();
     for (index, node) in list.map_or(&[][..], Node::items).iter().enumerate() {
-        let Some(sink) = read_one(reader, node, index + 1, schema.clone()) else { continue };
+        let Some(sink) = read_one(reader, node, &format!("{label} {}", index + 1), schema.clone()) else { continue };
         if sinks.iter().any(|other| overwrites(&sink.target, &other.target) || overwrites(&other.target, &sink.target))
         {
             reader.wrong::<()>(node, "an earlier sink writes the same file");
@@ -61,32 +114,57 @@ fn overwrites(one: &Target, other: &Target) -> bool {
     }
 }
 
-fn read_one(reader: &mut Reader<'_>, node: &Node, number: usize, mut schema: Schema) -> Option<Sink> {
-    let settings = reader.settings(node, &["sql", "file", "name", "steps", "when", "fields"], &["http", "dataset"])?;
+fn read_one(reader: &mut Reader<'_>, node: &Node, label: &str, mut schema: Schema) -> Option<Sink> {
+    let settings = reader.settings(node, &["sql", "file", "http", "name", "steps", "when", "fields"], &["dataset"])?;
     let name = settings.get("name").and_then(|node| reader.text(node));
-    let mut steps = steps::read(reader, settings.get("steps"), &format!("sink {number}, step"), &mut schema);
+    let mut steps = steps::read(reader, settings.get("steps"), &format!("{label}, step"), &mut schema);
+    let own_steps = steps.len();
     for (key, kind) in [("when", "filter"), ("fields", "select")] {
-        let label = format!("sink {number} ({key})");
+        let label = format!("{label} ({key})");
         steps.extend(settings.get(key).and_then(|node| steps::read_step(reader, kind, node, label, &mut schema)));
     }
-    let (usual_name, target) = match reader.one_of(&settings, &["sql", "file"])? {
+    let (usual_name, target) = match reader.one_of(&settings, &["sql", "file", "http"])? {
         ("sql", node) => read_sql(reader, node, &schema).map(|sql| (sql.table.to_string(), Target::Sql(sql)))?,
-        (_, node) => file::read_sink(reader, node).map(|file| (file.label.clone(), Target::File(file)))?,
+        ("file", node) => file::read_sink(reader, node).map(|file| (file.label.clone(), Target::File(file)))?,
+        (_, node) => {
+            let sink = HttpSink { request: http::read_sink(reader, node)?, nests: settings.get("fields").is_some() };
+            ("http".into(), Target::Http(sink.into()))
+        }
     };
-    Some(Sink { name: reader.redactor.redact(&name.unwrap_or(usual_name)), steps, target })
+    Some(Sink { name: reader.redactor.redact(&name.unwrap_or(usual_name)), steps, own_steps, target })
 }
 
 fn read_sql(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<SqlSink> {
-    let settings = reader.settings(node, &["connection", "table", "mode", "key", "evolve"], &["within", "ledger"])?;
-    let modes = [("insert", Mode::Insert), ("upsert", Mode::Upsert)];
-    let mode = settings.get("mode").and_then(|node| reader.choice(node, &modes, &["update", "delete", "replace"]));
-    let evolve = settings.get("evolve").and_then(|node| reader.choice(node, &[("true", true), ("false", false)], &[]));
-    let key =
-        reader.each(settings.get("key").map_or(&[][..], Node::items), |reader, node| read_key(reader, node, schema));
+    let settings = reader.settings(node, &["connection", "table", "mode", "key", "within", "evolve", "ledger"], &[])?;
+    let mode = read_mode(reader, &settings);
+    let [evolve, has_ledger] = ["evolve", "ledger"].map(|key| settings.get(key).and_then(|node| reader.flag(node)));
+    let [key, within] = ["key", "within"].map(|key| {
+        reader.each(settings.get(key).map_or(&[][..], Node::items), |reader, node| read_key(reader, node, schema))
+    });
     let table = reader.required(&settings, "table").and_then(|node| reader.parsed(node, parse_table));
     let connection = reader.required(&settings, "connection").and_then(|node| connection::read(reader, node));
-    let (mode, evolve) = (mode.unwrap_or(Mode::Insert), evolve.unwrap_or(false));
-    Some(SqlSink { connection: connection?, table: table?, mode, key: key?, evolve })
+    let (evolve, has_ledger) = (evolve.unwrap_or(false), has_ledger.unwrap_or(true));
+    Some(SqlSink {
+        connection: connection?,
+        table: table?,
+        mode: mode?,
+        key: key?,
+        within: within?,
+        evolve,
+        has_ledger,
+    })
+}
+
+fn read_mode(reader: &mut Reader<'_>, settings: &Settings<'_>) -> Option<Mode> {
+    use Mode::{Delete, Insert, Replace, Update, Upsert};
+    let modes = [("insert", Insert), ("upsert", Upsert), ("update", Update), ("delete", Delete), ("replace", Replace)];
+    let mode = settings.get("mode").map_or(Some(Insert), |node| reader.choice(node, &modes, &[]))?;
+    match settings.get("within") {
+        Some(node) if mode != Replace => reader.wrong(node, "this setting is only for `mode: replace`"),
+        // It would replace the whole table.
+        Some(node) if node.items().is_empty() => reader.wrong(node, steps::NO_COLUMN),
+        _ => Some(mode),
+    }
 }
 
 fn read_key(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<String> {

@@ -31,7 +31,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) ->
         *schema = Schema { fields: fields.iter().map(Selection::declared).collect(), is_open: false };
     }
     let origin = match reader.one_of(&settings, &["http", "sql", "file", "rows"])? {
-        ("http", node) => Origin::Http(http::read(reader, node)?.into()),
+        ("http", node) => Origin::Http(http::read_source(reader, node)?.into()),
         ("sql", node) => Origin::Sql(sql::read(reader, node)?),
         ("file", node) => Origin::File(file::read_source(reader, node)?),
         (_, node) => {

@@ -1,14 +1,14 @@
 //! `steps`, of the pipeline or of a sink. Each is type-checked as it is read, against what is known so far.
 
-use super::lookup;
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
+use super::{lookup, rules};
 use crate::expr::{Expr, Schema};
 use crate::lookup::Join;
 use crate::step::{Action, Step};
 
-const STEPS: [&str; 4] = ["filter", "map", "select", "lookup"];
-const LATER: [&str; 5] = ["require", "explode", "summary", "rules", "script"];
+const STEPS: [&str; 7] = ["filter", "require", "map", "select", "explode", "lookup", "rules"];
+const LATER: [&str; 2] = ["summary", "script"];
 pub const NO_COLUMN: &str = "expected at least one column here";
 
 /// Leaves `schema` as the columns after the last step.
@@ -28,6 +28,13 @@ pub fn read(reader: &mut Reader<'_>, steps: Option<&Node>, label: &str, schema: 
 pub fn read_step(reader: &mut Reader<'_>, kind: &str, node: &Node, label: String, schema: &mut Schema) -> Option<Step> {
     let action = match (kind, &node.kind) {
         ("lookup", _) => return read_lookup(reader, node, label, schema),
+        ("rules", _) => {
+            let package = rules::read(reader, node, schema);
+            schema.is_open |= package.is_none();
+            Action::Rules(package?.into())
+        }
+        ("explode", _) => Action::Explode(reader.column(node)?, node.span.clone()),
+        ("require", _) => Action::Require(reader.expression(node)?),
         ("filter", _) => Action::Filter(reader.expression(node)?),
         ("map", _) => Action::Map(read_entries(reader, node)),
         (_, Kind::Map(_)) => Action::Select(read_entries(reader, node)),
@@ -36,7 +43,7 @@ pub fn read_step(reader: &mut Reader<'_>, kind: &str, node: &Node, label: String
     if matches!(&action, Action::Select(entries) if entries.is_empty()) {
         return reader.wrong(node, NO_COLUMN);
     }
-    let step = Step { label, action };
+    let step = Step { label, text: text(reader, node), action };
     reader.check(|checker| step.compile(None, schema, checker))?;
     Some(step)
 }
@@ -47,7 +54,14 @@ fn read_lookup(reader: &mut Reader<'_>, node: &Node, label: String, schema: &mut
         return None;
     };
     reader.check(|checker| Join::compile(label.clone(), &lookup, None, false, schema, checker))?;
-    Some(Step { label, action: Action::Lookup(lookup.into(), dictionary?) })
+    Some(Step { label, text: text(reader, node), action: Action::Lookup(lookup.into(), dictionary?) })
+}
+
+fn text(reader: &Reader<'_>, node: &Node) -> String {
+    match &node.kind {
+        Kind::Scalar(text, _) => text.trim().into(),
+        _ => reader.document.quote(&node.span),
+    }
 }
 
 /// An entry with a mistake still gives its column, so that the steps which read it are checked.

@@ -45,6 +45,13 @@ impl Node {
         }
     }
 
+    /// Adds or replaces an entry.
+    pub fn set(&mut self, key: &str, value: Self) {
+        self.remove(key);
+        let entry = Entry { key: key.into(), key_span: value.span.clone(), value };
+        self.kind = Kind::Map(self.entries().iter().cloned().chain([entry]).collect());
+    }
+
     /// One bare item is a list of one.
     pub fn items(&self) -> &[Self] {
         match &self.kind {
@@ -143,7 +150,7 @@ fn too_deep(span: &Span) -> Mistake {
 }
 
 /// Parses `text`, which starts at byte `start` of its document.
-fn parse(text: &str, start: usize) -> Result<Node, Mistake> {
+pub fn parse(text: &str, start: usize) -> Result<Node, Mistake> {
     let mut tree = TreeBuilder { size: text.len(), ..TreeBuilder::default() };
     let offset = |marker: &granit_parser::Marker| start + marker.byte_offset().unwrap_or(0).min(text.len());
     let not_yaml = |error: ScanError| {

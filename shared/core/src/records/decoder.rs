@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use super::Selection;
 use super::infer::Kind;
+use super::{Originals, Selection};
 use crate::rows::{Batch, Builder, Column, Faults, Field};
 use crate::value::{Fault, Type, Value, Zone, cast};
 use crate::{Error, limits};
@@ -21,11 +21,13 @@ pub struct Cells<'a> {
     columns: Vec<Vec<Option<&'a str>>>,
     rows: usize,
     faults: Faults,
+    /// For JSON, each record's text.
+    records: Vec<&'a str>,
 }
 
 impl<'a> Cells<'a> {
     pub fn new(syntax: Syntax) -> Self {
-        Self { syntax, columns: Vec::new(), rows: 0, faults: Faults::new() }
+        Self { syntax, columns: Vec::new(), rows: 0, faults: Faults::new(), records: Vec::new() }
     }
 
     pub fn rows(&self) -> usize {
@@ -57,12 +59,29 @@ impl<'a> Cells<'a> {
         self.rows += 1;
     }
 
-    /// Ends a row whose record has this size, which may be past the limit.
-    pub fn end_record(&mut self, bytes: usize) {
-        if bytes > limits::RECORD_BYTES {
-            return self.reject_row(format!("the record is larger than {} MB", limits::RECORD_BYTES / limits::MB));
+    /// Ends the row of a JSON record, which may be past the limit.
+    pub fn end_record(&mut self, record: &'a str) {
+        if record.len() > limits::RECORD_BYTES {
+            let limit = limits::RECORD_BYTES / limits::MB;
+            return self.reject_record(record, format!("the record is larger than {limit} MB"));
         }
+        self.records.push(record);
         self.end_row();
+    }
+
+    pub fn reject_record(&mut self, text: &'a str, fault: Fault) {
+        self.records.push(text);
+        self.reject_row(fault);
+    }
+
+    /// The rows that could not be read.
+    pub fn broken(&self) -> impl Iterator<Item = usize> {
+        self.faults.keys().copied()
+    }
+
+    /// The JSON records that were ended.
+    pub fn originals(&self) -> Originals {
+        Originals { broken: self.broken().collect(), ..Originals::of_json(&self.records) }
     }
 
     /// Ends the row under way as one that could not be read.
@@ -137,6 +156,12 @@ impl Decoder {
             self.shape.columns.push(Known { name: name.into(), declared: None, kind: Kind::Nothing, is_seen: false });
             index
         })
+    }
+
+    /// Takes a column to have had values of this type, as it had in an earlier run.
+    pub fn recall(&mut self, column: usize, ty: Type, syntax: Syntax) {
+        let known = &mut self.shape.columns[column];
+        known.kind = known.kind.join(Kind::of_type(ty), syntax);
     }
 
     /// The columns that no record has had, if there were records.

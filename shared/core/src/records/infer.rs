@@ -35,6 +35,12 @@ impl Kind {
         }
     }
 
+    pub fn of_type(ty: Type) -> Self {
+        let all =
+            [Self::Bool, Self::Int, Self::Float, Self::Numeric, Self::Date, Self::Timestamp, Self::Text, Self::Json];
+        all.into_iter().find(|kind| kind.ty() == ty).unwrap_or_default()
+    }
+
     fn of_number(text: &str) -> Option<Self> {
         if let Ok(int) = text.parse::<i64>() {
             return Some(if int.unsigned_abs() <= EXACT_IN_FLOAT { Self::Int } else { Self::WideInt });

@@ -6,9 +6,12 @@
 mod decoder;
 mod infer;
 mod json;
+mod original;
 
 pub use decoder::{Cells, Decoder, Shape, Syntax};
+pub use infer::Kind;
 pub use json::JsonReader;
+pub use original::{Form, Originals};
 
 use crate::json::{Part, Path};
 use crate::rows::Field;

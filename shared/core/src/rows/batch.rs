@@ -1,7 +1,7 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use arrow_array::{ArrayRef, BooleanArray};
+use arrow_array::{ArrayRef, BooleanArray, UInt64Array};
 use arrow_buffer::ScalarBuffer;
 use arrow_select::filter::FilterBuilder;
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,14 @@ impl Batch {
         self.rebuilt(keep.count(), |index| keep.filter(self.columns[index].array()).expect("one bit for each row"))
     }
 
+    /// These rows, in this order, any of them more than once.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        let rows = UInt64Array::from_iter_values(rows.iter().map(|row| *row as u64));
+        self.rebuilt(rows.len(), |index| {
+            arrow_select::take::take(self.columns[index].array(), &rows, None).expect("the rows are there")
+        })
+    }
+
     pub fn slice(&self, rows: Range<usize>) -> Self {
         self.rebuilt(rows.len(), |index| self.columns[index].array().slice(rows.start, rows.len()))
     }
@@ -57,6 +65,24 @@ impl Batch {
         };
         let (fields, columns) = fields.iter().map(find).unzip();
         Self { fields, columns, len: self.len }
+    }
+
+    /// Only these columns.
+    pub fn only(&self, columns: impl IntoIterator<Item = usize>) -> Self {
+        let (fields, columns) =
+            columns.into_iter().map(|at| (self.fields[at].clone(), self.columns[at].clone())).unzip();
+        Self { fields, columns, len: self.len }
+    }
+
+    /// Adds a column, or replaces the one of that name.
+    pub fn set(&mut self, field: Field, column: Column) {
+        match self.fields.iter().position(|known| known.name == field.name) {
+            Some(index) => (self.fields[index], self.columns[index]) = (field, column),
+            None => {
+                self.fields.push(field);
+                self.columns.push(column);
+            }
+        }
     }
 
     /// The memory that the columns hold.
@@ -75,7 +101,7 @@ impl Batch {
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
     pub batch: Batch,
-    /// Source rows counted from 1, ascending.
+    /// Source rows counted from 1, ascending. After `explode`, several rows share one.
     pub positions: ScalarBuffer<u64>,
 }
 
@@ -101,16 +127,34 @@ impl Rows {
         }
         let reject = |(row, reason): (usize, _)| Reject { position: self.positions[row], step: step.into(), reason };
         rejects.extend(faults.into_iter().map(reject));
+        self.filter(&keep)
+    }
+
+    pub fn retain(self, is_kept: impl FnMut(usize) -> bool) -> Self {
+        let keep = Mask::collect_bool(self.batch.len, is_kept);
+        self.filter(&keep)
+    }
+
+    fn filter(self, keep: &Mask) -> Self {
         if keep.count_set_bits() == self.batch.len {
             return self;
         }
-        Self { batch: self.batch.filter(&keep), positions: keep.set_indices().map(|row| self.positions[row]).collect() }
+        Self { batch: self.batch.filter(keep), positions: keep.set_indices().map(|row| self.positions[row]).collect() }
+    }
+
+    /// `rows` must not descend.
+    pub fn take(&self, rows: &[usize]) -> Self {
+        Self { batch: self.batch.take(rows), positions: rows.iter().map(|row| self.positions[*row]).collect() }
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        Self { positions: self.positions.slice(rows.start, rows.len()), batch: self.batch.slice(rows) }
     }
 
     /// The indexes of the rows past position `after`, up to and with position `through`.
     pub fn between(&self, after: u64, through: u64) -> Range<usize> {
         let [start, end] = [after, through].map(|limit| self.positions.partition_point(|&position| position <= limit));
-        start..end
+        start..end.max(start)
     }
 }
 
@@ -118,4 +162,13 @@ impl Display for Reject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "row {} was rejected by {}: {}", self.position, self.step, self.reason)
     }
+}
+
+/// Names match exactly, else without letter case.
+pub fn find_name<'a>(names: impl Iterator<Item = &'a str> + Clone, wanted: &str) -> Option<usize> {
+    let lower = wanted.to_lowercase();
+    names
+        .clone()
+        .position(|name| name == wanted)
+        .or_else(|| names.map(str::to_lowercase).position(|name| name == lower))
 }

@@ -42,6 +42,11 @@ impl Builder {
         }
     }
 
+    /// For Text whose size is known.
+    pub fn with_text_bytes(rows: usize, bytes: usize) -> Self {
+        Self::Text(StringBuilder::with_capacity(rows, bytes))
+    }
+
     /// Appends NULL, or a value of the builder's type. The type checker rules out any other.
     #[inline(always)]
     pub fn push(&mut self, value: Value<'_>) {

@@ -3,11 +3,13 @@
 mod batch;
 mod builder;
 mod column;
+mod key;
 mod lines;
 
-pub use batch::{Batch, Field, Reject, Rows};
+pub use batch::{Batch, Field, Reject, Rows, find_name};
 pub use builder::Builder;
 pub use column::Column;
+pub use key::write_key;
 pub use lines::{write_csv, write_csv_header, write_json_lines};
 
 /// One bit for each row.

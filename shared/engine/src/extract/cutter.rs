@@ -1,19 +1,23 @@
 //! Gathers pages into segments.
 
-use std::time::Instant;
-
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 use weir_connectors::{Page, Source};
+use weir_core::plan::Plan;
 use weir_core::rows::{Batch, Faults, Rows};
 use weir_core::{Error, Result};
 
 use super::{Cut, Pace};
 use crate::job::compute;
+use crate::originals::SourceRecords;
 use crate::run::SourceState;
 use crate::segment::Segment;
 use crate::{Job, Progress};
+
+/// How many times larger than a segment its source records may be. Only their writing costs time.
+const RECORDS_PER_ROW: usize = 2;
 
 pub struct Cutter<'a> {
     job: &'a Job,
@@ -41,7 +45,8 @@ impl<'a> Cutter<'a> {
                 Err(error) => return SourceState::Failed(self.job.presentable(error)),
             };
             rows += page.batch.len as u64;
-            bytes += page.batch.bytes() + page.batch.len * size_of::<u64>();
+            bytes += page.batch.bytes().max(page.originals.batch.bytes() / RECORDS_PER_ROW);
+            bytes += page.batch.len * size_of::<u64>();
             self.job.progress.send_replace(Progress { rows, share: source.share_read() });
             // A page without rows is worth keeping only for its columns, and the next one has those too.
             self.pages.pop_if(|page| page.batch.len == 0);
@@ -75,13 +80,16 @@ impl<'a> Cutter<'a> {
     }
 
     /// Work on the segment starts now. It is stored, and its key given, when that is awaited.
-    fn start_segment(&mut self, pages: Vec<Page>) -> BoxFuture<'static, Result<String>> {
-        let (job, pace, start, chunk_size) = (self.job.clone(), self.pace, self.read, self.job.plan.chunk_size);
+    fn start_segment(&mut self, mut pages: Vec<Page>) -> BoxFuture<'static, Result<String>> {
+        let (job, pace, start) = (self.job.clone(), self.pace, self.read);
         self.read += pages.iter().map(|page| page.batch.len as u64).sum::<u64>();
         self.index += 1;
         let (mut task, worker) = (JoinSet::new(), job.clone());
         task.spawn(async move {
-            let segment = compute(move || Ok(assemble(pages, start, chunk_size))).await?;
+            let (records, plan) = (SourceRecords::take(&mut pages, start, &worker.plan), worker.plan.clone());
+            let stored = async { worker.store("records", compute(move || records.encode()).await?).await };
+            let (originals, segment) = tokio::try_join!(stored, compute(move || Ok(assemble(pages, start, &plan))))?;
+            let segment = Segment { originals, ..segment };
             match pace {
                 Pace::Rounds { .. } => compute(move || segment.encode()).await,
                 Pace::Overlapped { .. } => worker.transformed(segment).await,
@@ -96,17 +104,17 @@ impl<'a> Cutter<'a> {
 }
 
 /// Joins pages that have the same columns and follow the source's first `start` rows.
-pub fn assemble(pages: Vec<Page>, start: u64, chunk_size: usize) -> Segment {
+pub fn assemble(pages: Vec<Page>, start: u64, plan: &Plan) -> Segment {
     let (mut segment, mut faults, mut batches) = (Segment { start, ..Segment::default() }, Faults::new(), Vec::new());
     for page in pages {
-        let (before, len) = (segment.end(), page.batch.len);
-        faults.extend(page.faults.into_iter().map(|(row, fault)| ((before - start) as usize + row, fault)));
-        segment
-            .chunk_ends
-            .extend((0..len).step_by(chunk_size).map(|first| before + len.min(first + chunk_size) as u64));
+        let (before, len, size) = (segment.end(), page.batch.len, plan.chunk_size);
+        let place = |(row, fault): (usize, String)| ((before - start) as usize + row, plan.redactor.redact(&fault));
+        faults.extend(page.faults.into_iter().map(place));
+        segment.delivered.extend(page.delivered.into_iter().map(|(row, sink)| (before + row as u64 + 1, sink)));
+        segment.chunk_ends.extend((0..len).step_by(size).map(|first| before + len.min(first + size) as u64));
         batches.push(page.batch);
     }
-    segment.rows =
-        Rows::numbered(Batch::concat(&batches), start).sift(None, faults, "the source", &mut segment.rejects);
+    let rows = Rows::numbered(Batch::concat(&batches), start);
+    segment.rows = rows.sift(None, faults, "the source", &mut segment.passage.rejects);
     segment
 }

@@ -3,15 +3,17 @@
 mod cutter;
 mod whole;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cutter::Cutter;
 pub(crate) use cutter::assemble;
 use futures_util::future::{BoxFuture, try_join_all};
 use tokio::sync::mpsc;
-use weir_connectors::open_source;
+use tokio::time::Instant;
+use weir_connectors::Source;
 use weir_core::Result;
 
+use crate::replay::ReplaySource;
 use crate::run::{Queued, SourceState, remark};
 use crate::{Job, format};
 
@@ -78,7 +80,7 @@ impl Job {
             None => None,
         };
         let mut cutter = Cutter::new(self, pace);
-        let mut source = match open_source(&self.plan, checkpoint.as_deref()).await {
+        let mut source = match self.source(checkpoint.as_deref()).await {
             Ok(source) => source,
             Err(error) => {
                 let _ = cuts.send(cutter.cut(None, SourceState::Failed(self.presentable(error)))).await;
@@ -98,6 +100,13 @@ impl Job {
             }
         }
         Ok(())
+    }
+
+    async fn source(&self, checkpoint: Option<&str>) -> Result<Box<dyn Source>> {
+        match self.run().replay {
+            Some(replay) => Ok(Box::new(ReplaySource::open(self, &replay).await?)),
+            None => self.engine.host.source(&self.plan, checkpoint).await,
+        }
     }
 
     /// False if a twin published first, or the run is over.

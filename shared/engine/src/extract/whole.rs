@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{ready, try_join_all};
-use weir_connectors::{Backoff, Source, open_source};
-use weir_core::limits::WHOLE_READ;
+use weir_connectors::{Backoff, Source};
+use weir_core::limits::WHOLE_STAGE;
 use weir_core::plan::Retry;
 use weir_core::{Error, Result};
 
@@ -15,7 +15,7 @@ use crate::Job;
 use crate::run::SourceState;
 
 pub async fn read(job: &Job, pace: Pace, source: Box<dyn Source>) -> Result<Cut> {
-    let limit = if matches!(pace, Pace::Rounds { .. }) { WHOLE_READ } else { Duration::MAX };
+    let limit = if matches!(pace, Pace::Rounds { .. }) { WHOLE_STAGE } else { Duration::MAX };
     let error = match tokio::time::timeout(limit, attempts(job, pace, source)).await {
         Ok(Ok(Ok(cut))) => return Ok(cut),
         Ok(Ok(Err(error))) => error,
@@ -41,7 +41,7 @@ async fn attempts(job: &Job, pace: Pace, source: Box<dyn Source>) -> Result<Resu
         if let Err(error) = backoff.after(error, None).await {
             return Ok(Err(error));
         }
-        opened = open_source(&job.plan, None).await;
+        opened = job.source(None).await;
     }
 }
 

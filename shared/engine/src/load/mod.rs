@@ -1,26 +1,31 @@
 //! The load stage: applies transformed segments in order, and the held-back sinks last.
 
-mod commit;
+mod account;
 mod held;
+mod keep;
+mod lent;
+mod outlet;
+mod probe;
+mod record;
 mod scope;
+mod transaction;
 
-use std::time::Instant;
-
-use commit::Committer;
+use account::Account;
+pub(crate) use account::Loss;
 use futures_util::StreamExt;
-use scope::Verdict;
-use weir_connectors::{Backoff, Counts, Destination, LedgerId, Notes, Sink};
+use keep::Keeper;
+use outlet::Outlet;
+use record::Outcome;
+use tokio::time::Instant;
+use transaction::Transaction;
+use weir_connectors::{Backoff, Ledger, Notes, Parcel};
 use weir_core::plan::Retry;
-use weir_core::rows::Rows;
-use weir_core::{Error, Result};
+use weir_core::{Class, Error, Result};
 
 use crate::job::compute;
-use crate::run::{Queued, SourceState, remark};
-use crate::segment::{Output, Segment};
-use crate::{Job, Run, Stage, Write, format, keys, next};
-
-/// How many rejected rows a report's warnings tell of.
-const EXAMPLES: usize = 10;
+use crate::run::Queued;
+use crate::segment::Segment;
+use crate::{Job, Run};
 
 /// Keeps its connections from one call to the next.
 pub struct Loader {
@@ -28,199 +33,127 @@ pub struct Loader {
     outlets: Vec<Outlet>,
 }
 
-struct Outlet {
-    destination: Destination,
-    sink: Option<Box<dyn Sink>>,
-    has_opened: bool,
-}
-
-/// What became of one segment.
-#[derive(Default)]
-struct Outcome {
-    filtered: u64,
-    /// Before the sinks.
-    rejected: u64,
-    /// The source rows that were rejected anywhere without ending the run, and the first of them.
-    rejected_rows: u64,
-    examples: Vec<String>,
-    /// For a sink with a ledger, its counts in the whole run. For a held-back one, those of this segment.
-    sinks: Vec<Counts>,
-    failure: Option<Error>,
-}
-
-impl Job {
-    pub(crate) async fn open(&self, destination: &Destination) -> Result<Box<dyn Sink>> {
-        let id = LedgerId {
-            store: self.engine.store_id().await?,
-            space: self.ticket.space.to_string(),
-            pipeline: self.run().report.pipeline,
-            connection: destination.sinks[0] + 1,
-            run: self.ticket.run.clone(),
-        };
-        destination.open(&self.plan, id).await
-    }
-}
-
-impl Outlet {
-    async fn sink(&mut self, job: &Job) -> Result<&mut dyn Sink> {
-        let sink = match self.sink.take() {
-            Some(sink) => sink,
-            None => job.open(&self.destination).await?,
-        };
-        self.has_opened = true;
-        Ok(&mut **self.sink.insert(sink))
-    }
-}
-
 impl Loader {
     pub fn new(job: &Job) -> Self {
-        let outlet = |destination| Outlet { destination, sink: None, has_opened: false };
-        Self { job: job.clone(), outlets: Destination::all(&job.plan).into_iter().map(outlet).collect() }
+        Self { job: job.clone(), outlets: job.destinations().into_iter().map(Outlet::new).collect() }
     }
 
-    /// Loads what is ready. After the `deadline` it starts no further segment.
+    /// Loads what is ready. After the `deadline` it starts nothing that it could leave to the next call.
     pub async fn load(&mut self, deadline: Option<Instant>) -> Result<()> {
         self.load_ready(deadline).await.map_err(|error| self.job.presentable(error))
     }
 
     async fn load_ready(&mut self, deadline: Option<Instant>) -> Result<()> {
         let (job, run) = (self.job.clone(), self.job.run());
-        if next(&run) == Stage::Load && run.queue.is_empty() && run.source == SourceState::Done {
-            return self.release().await;
+        let mut backoff = Backoff::new(Retry::default());
+        if run.is_releasing() && !run.is_over() {
+            while let Err(error) = self.release(deadline.is_some()).await
+                && self.recover(error, &mut backoff, |run| run.holds_back).await?
+            {}
+            return Ok(());
         }
         // The next segment is fetched while this one is written.
-        let fetches = run
-            .queue
-            .into_iter()
-            .take_while(|segment| segment.is_transformed)
-            .map(|queued| tokio::spawn(fetch(job.clone(), queued)));
-        let mut segments = futures_util::stream::iter(fetches).buffered(2);
+        let ready = run.queue.into_iter().take_while(|segment| segment.is_transformed);
+        let mut segments = futures_util::stream::iter(ready.map(|it| tokio::spawn(fetch(job.clone(), it)))).buffered(2);
         while let Some(fetched) = segments.next().await
             && let Some((queued, segment)) = fetched.map_err(Error::fail)??
-        {
-            let (outcome, notes) = self.apply_until_it_holds(&segment).await?;
-            if !self.record(&queued, &outcome, &notes).await?
-                || outcome.failure.is_some()
-                || deadline.is_some_and(|at| Instant::now() > at)
-            {
-                break;
-            }
-        }
+            && self.load_one(&queued, &segment, deadline).await?
+            && deadline.is_none_or(|at| Instant::now() < at)
+        {}
         Ok(())
     }
 
-    /// A connection that drops is opened again, and its ledger tells what arrived. One that has never opened
-    /// is more likely a wrong address than an outage, and is reported at once.
-    async fn apply_until_it_holds(&mut self, segment: &Segment) -> Result<(Outcome, Notes)> {
+    /// Gives whether the next segment may follow.
+    async fn load_one(&mut self, queued: &Queued, segment: &Segment, deadline: Option<Instant>) -> Result<bool> {
         let (mut backoff, mut notes) = (Backoff::new(Retry::default()), Notes::default());
-        loop {
+        let is_due = |run: &Run| run.queue.first().is_some_and(|first| first.index == queued.index);
+        let outcome = loop {
             notes.rounded.clear();
-            match self.apply(segment, &mut notes).await {
-                Ok(outcome) => return Ok((outcome, notes)),
-                Err(error) if self.outlets.iter().all(|outlet| outlet.has_opened) => {
-                    self.outlets.iter_mut().for_each(|outlet| outlet.sink = None);
-                    backoff.after(self.job.presentable(error), None).await?;
-                }
-                Err(error) => return Err(error),
+            match self.apply(queued.index, segment, &mut notes, deadline).await {
+                Ok(Some(outcome)) => break outcome,
+                Err(error) if self.recover(error.clone(), &mut backoff, is_due).await? => {}
+                _ => return Ok(false),
             }
-        }
+        };
+        Ok(self.job.record(queued, segment, &outcome, &notes).await? && outcome.failure.is_none())
     }
 
-    async fn apply(&mut self, segment: &Segment, notes: &mut Notes) -> Result<Outcome> {
-        if segment.failure.is_some() {
-            return Ok(Outcome { failure: segment.failure.clone(), ..Outcome::default() });
+    /// Waits for another attempt, with new connections whose ledgers tell what arrived. False if the work is no longer
+    /// due, because a twin has done it and cleared away what it needed.
+    async fn recover(&mut self, error: Error, backoff: &mut Backoff, is_due: impl Fn(&Run) -> bool) -> Result<bool> {
+        self.outlets.iter_mut().for_each(Outlet::disconnect);
+        if self
+            .job
+            .refresh()
+            .await
+            .is_ok_and(|run| run.epoch == self.job.ticket.epoch && !run.is_over() && !is_due(&run))
+        {
+            return Ok(false);
         }
-        let outputs = self.prepare(segment, notes).await?;
-        let rejected = scope::rejected_rows(segment, &outputs);
-        let mut verdict = scope::decide(segment, &rejected, self.job.run().rejected_rows, self.job.plan.error_limit);
+        if self.outlets.iter().any(|outlet| outlet.is_hopeless) {
+            return Err(error);
+        }
+        backoff.after(self.job.presentable(error), None).await.map(|()| true)
+    }
 
-        let mut sinks = vec![Counts::default(); outputs.len()];
+    /// `None` if the deadline came first.
+    async fn apply(
+        &mut self,
+        index: u64,
+        segment: &Segment,
+        notes: &mut Notes,
+        deadline: Option<Instant>,
+    ) -> Result<Option<Outcome>> {
+        if let Some(error) = &segment.failure {
+            return Ok(Some(Outcome::failed(error.clone())));
+        }
+        let job = &self.job;
+        let (mut account, mut keeper) =
+            (Account::new(&job.plan, index, segment, job.run().rejected_rows), Keeper::default());
+        // Whatever can fail without a row being written fails first.
         for outlet in &mut self.outlets {
-            let own: Vec<_> = outlet.destination.sinks.iter().map(|sink| &outputs[*sink]).collect();
-            let counts = if outlet.destination.is_held_back() {
-                let count = |output: &&Output| scope::count(segment, output, segment.start, verdict.through);
-                own.iter().map(|output| Counts { written: 0, ..count(output) }).collect()
-            } else {
-                let sink = outlet.sink(&self.job).await?;
-                Committer { sink, ticket: &self.job.ticket, segment, outputs: &own }.commit(&mut verdict).await?
+            outlet.sink(job).await?;
+        }
+        let (mut parcels, mut ledgers) = (Vec::new(), Vec::new());
+        for outlet in &mut self.outlets {
+            outlet.make_room(job, segment, notes).await?;
+            parcels.push(outlet.fit(job, &mut account, notes).await?);
+        }
+        for (outlet, parcels) in self.outlets.iter_mut().zip(parcels).filter(|(it, _)| !it.destination.is_held_back) {
+            let Some(ledger) = deliver(job, outlet, &mut account, &parcels, &mut keeper, deadline).await? else {
+                return Ok(None);
             };
-            outlet.destination.sinks.iter().zip(counts).for_each(|(sink, counts)| sinks[*sink] = counts);
+            ledgers.push((outlet.destination.clone(), ledger));
         }
-
-        let Verdict { through, seen, failure } = verdict;
-        for (counts, output) in sinks.iter_mut().zip(&outputs) {
-            *counts += scope::rejected(scope::among(&output.rejects, through, seen));
-        }
-        let dropped = through - segment.start - segment.rows.between(segment.start, through).len() as u64;
-        let passed_over = rejected.iter().take_while(|reject| reject.position < seen + u64::from(failure.is_none()));
-        Ok(Outcome {
-            filtered: dropped - scope::among(&segment.rejects, segment.start, through),
-            rejected: scope::among(&segment.rejects, segment.start, seen),
-            rejected_rows: passed_over.clone().count() as u64,
-            examples: passed_over.take(EXAMPLES).map(|it| self.job.plan.redactor.redact(&it.to_string())).collect(),
-            sinks,
-            failure,
-        })
+        let rejects = keeper.store(job, &account).await?;
+        Ok(Some(Outcome::new(&account, ledgers, rejects)))
     }
+}
 
-    /// For each sink, the rows as it will take them, and those that it or its steps rejected.
-    async fn prepare(&mut self, segment: &Segment, notes: &mut Notes) -> Result<Vec<Output>> {
-        let mut outputs = segment.outputs.clone();
-        for outlet in &mut self.outlets {
-            outlet.sink(&self.job).await?;
-        }
-        for outlet in &mut self.outlets {
-            for (own, index) in outlet.destination.sinks.clone().into_iter().enumerate() {
-                let (Output { rows, rejects }, name) = (&mut outputs[index], &self.job.plan.sinks[index].name);
-                let (batch, faults) = outlet.sink(&self.job).await?.prepare(own, &rows.batch, notes).await?;
-                let fitted = Rows { batch, positions: rows.positions.clone() };
-                *rows = fitted.sift(None, faults, &format!("the sink {name}"), rejects);
+/// Commits a segment to one destination, and gives its ledger. `None` if the deadline came first.
+async fn deliver(
+    job: &Job,
+    outlet: &mut Outlet,
+    account: &mut Account<'_>,
+    parcels: &[Parcel],
+    keeper: &mut Keeper,
+    deadline: Option<Instant>,
+) -> Result<Option<Ledger>> {
+    let mut is_strict = false;
+    loop {
+        let (before, mut transaction) =
+            (account.clone(), Transaction::begin(job, outlet, account.segment.start, is_strict).await?);
+        let is_carried = transaction.carry(account, parcels, keeper).await?;
+        match transaction.end().await {
+            Ok(()) if is_carried => return Ok(Some(transaction.ledger)),
+            Ok(()) if deadline.is_some_and(|at| Instant::now() > at) => return Ok(None),
+            Ok(()) => {}
+            // A commit is refused for a deferred constraint. Only then is it worth testing those on the way.
+            Err(error) if error.class == Class::Reject && !is_strict => {
+                transaction.undo().await?;
+                (*account, *keeper, is_strict) = (before, Keeper::default(), true);
             }
-        }
-        Ok(outputs)
-    }
-
-    /// Takes the segment off the queue. False if a twin did that first.
-    async fn record(&self, queued: &Queued, outcome: &Outcome, notes: &Notes) -> Result<bool> {
-        let (job, is_held) = (&self.job, self.job.run().holds_back);
-        let recorded = job.update(|run| {
-            run.queue.first().filter(|first| first.index == queued.index)?;
-            self.count(run, outcome, notes);
-            run.failure = outcome.failure.clone().map(|error| job.presentable(error));
-            match (&run.failure, &outcome.sinks[..]) {
-                (None, _) => drop(run.queue.remove(0)),
-                // No twin can get past this segment either, so there is no ledger for `finish` to close.
-                (Some(_), []) => run.queue.clear(),
-                (Some(_), _) => {}
-            }
-            let hold = Write::Put {
-                key: keys::held_segment(&job.ticket, queued.index),
-                expected: 0,
-                body: format::encode(&queued.blob),
-            };
-            Some(Vec::from_iter(is_held.then_some(hold)))
-        });
-        let is_recorded = recorded.await?;
-        if is_recorded && !is_held {
-            job.discard(&queued.blob).await;
-        }
-        Ok(is_recorded)
-    }
-
-    fn count(&self, run: &mut Run, outcome: &Outcome, notes: &Notes) {
-        run.report.filtered += outcome.filtered;
-        run.report.rejected += outcome.rejected;
-        let room = EXAMPLES.saturating_sub(run.rejected_rows as usize);
-        remark(&mut run.report.warnings, outcome.examples.iter().take(room).cloned());
-        run.rejected_rows += outcome.rejected_rows;
-        for (index, (sink, counts)) in run.report.sinks.iter_mut().zip(&outcome.sinks).enumerate() {
-            let is_held =
-                |outlet: &Outlet| outlet.destination.is_held_back() && outlet.destination.sinks.contains(&index);
-            if self.outlets.iter().any(is_held) { sink.counts += *counts } else { sink.counts = *counts }
-        }
-        remark(&mut run.report.notes, notes.changes.clone());
-        for (column, count) in &notes.rounded {
-            *run.rounded.entry(column.clone()).or_default() += count;
+            Err(error) => return Err(error),
         }
     }
 }

@@ -1,92 +1,109 @@
 //! What a rejected row does to the rows around it. Pure, and above the sinks, so it is the same for all of them.
-//!
-//! A rejected row costs only itself, until one reaches `error_limit`. That fails the run, and the chunks before
-//! its own are committed.
 
-use weir_connectors::Counts;
-use weir_core::Error;
-use weir_core::rows::{Reject, Rows};
-use weir_core::wording::counted;
+use std::collections::BTreeMap;
 
-use crate::segment::{Output, Segment};
+use weir_core::plan::Scope;
 
+use crate::segment::Segment;
+
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub scope: Scope,
+    pub error_limit: Option<u64>,
+    /// The source rows that were rejected outside the segment.
+    pub earlier: u64,
+}
+
+/// The source rows of a segment that were rejected anywhere. One that a database refused has the position of the
+/// last row that was refused with it.
+pub type Rejected = BTreeMap<u64, Option<u64>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Verdict {
     /// The position up to which rows may be committed.
     pub through: u64,
     /// The position up to which rejected rows count. It is past `through` if the run stops at one.
     pub seen: u64,
-    /// Why the run goes no further.
-    pub failure: Option<Error>,
+    /// The row at which the run fails.
+    pub stop: Option<u64>,
 }
 
-/// One entry for each source row that was rejected anywhere, in order.
-pub fn rejected_rows<'a>(segment: &'a Segment, outputs: &'a [Output]) -> Vec<&'a Reject> {
-    let mut all: Vec<_> = segment.rejects.iter().chain(outputs.iter().flat_map(|output| &output.rejects)).collect();
-    all.sort_by_key(|reject| reject.position);
-    all.dedup_by_key(|reject| reject.position);
-    all
-}
-
-/// `earlier` rows were rejected before this segment.
-pub fn decide(segment: &Segment, rejected: &[&Reject], earlier: u64, error_limit: Option<u64>) -> Verdict {
-    let last = error_limit.and_then(|limit| Some((limit, rejected.get(limit.saturating_sub(earlier + 1) as usize)?)));
-    let Some((limit, last)) = last else {
-        return Verdict { through: segment.end(), seen: segment.end(), failure: None };
+pub fn decide(terms: Terms, segment: &Segment, rejected: &Rejected) -> Verdict {
+    let allowed = terms.error_limit.map(|limit| limit.saturating_sub(terms.earlier + 1) as usize);
+    let at_limit = allowed.filter(|allowed| *allowed < rejected.len()).and_then(|allowed| rejected.keys().nth(allowed));
+    let mut refused = rejected.iter().filter(|(_, refused)| refused.is_some()).map(|(position, _)| position);
+    let fatal = if terms.scope == Scope::Run { refused.next() } else { None };
+    let Some(&stop) = at_limit.into_iter().chain(fatal).min() else {
+        return Verdict { through: segment.end(), seen: segment.end(), stop: None };
     };
-    let through = segment.chunk_ends.iter().copied().take_while(|end| *end < last.position).last();
-    let failure = match limit {
-        ..=1 => Error::reject(last),
-        _ => Error::reject(last).at(format_args!("`error_limit` was reached, at {}", counted(limit, "rejected row"))),
+    let chunk = segment.chunk_ends.partition_point(|end| *end < stop);
+    let chunk_start = chunk.checked_sub(1).map_or(segment.start, |before| segment.chunk_ends[before]);
+    let (through, seen) = match terms.scope {
+        Scope::Row => (stop - 1, stop),
+        // A refused chunk is rejected whole, though the limit is reached inside it.
+        Scope::Chunk => {
+            let refused = rejected.range(chunk_start + 1..=segment.chunk_ends[chunk]).find_map(|(_, refused)| *refused);
+            (chunk_start, refused.unwrap_or(stop))
+        }
+        Scope::Run => (segment.start, stop),
     };
-    Verdict { through: through.unwrap_or(segment.start), seen: last.position, failure: Some(failure) }
+    Verdict { through, seen, stop: Some(stop) }
 }
 
-/// How many of `rejects` are past position `after`, up to and with `through`.
-pub fn among(rejects: &[Reject], after: u64, through: u64) -> u64 {
-    rejects.iter().filter(|reject| after < reject.position && reject.position <= through).count() as u64
+/// The last position of each stretch of rows past `after` that a database takes or refuses as one.
+pub fn units(scope: Scope, segment: &Segment, after: u64) -> Vec<u64> {
+    match scope {
+        Scope::Chunk => segment.chunk_ends.iter().copied().filter(|end| *end > after).collect(),
+        Scope::Row | Scope::Run => (after + 1..=segment.end()).collect(),
+    }
 }
 
-/// A sink's counts for these source rows, if it writes those that it has.
-pub fn count(segment: &Segment, output: &Output, after: u64, through: u64) -> Counts {
-    let [read, written] = [&segment.rows, &output.rows].map(|rows: &Rows| rows.between(after, through).len() as u64);
-    let rejected = among(&output.rejects, after, through);
-    Counts { read, filtered: read - written - rejected, rejected, written }
-}
-
-pub fn rejected(rows: u64) -> Counts {
-    Counts { read: rows, rejected: rows, ..Counts::default() }
+pub fn is_at_limit(error_limit: Option<u64>, rejected_rows: u64) -> bool {
+    error_limit.is_some_and(|limit| rejected_rows >= limit.max(1))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn rejects(positions: &[u64]) -> Vec<Reject> {
-        positions.iter().map(|&position| Reject { position, step: String::new(), reason: String::new() }).collect()
-    }
-
-    /// How far rows are committed, and at which row the run stops.
-    fn decided(before_sinks: &[u64], at_sinks: &[u64], earlier: u64, limit: Option<u64>) -> (u64, Option<u64>) {
-        let chunk_ends = vec![110, 120, 125];
-        let segment = Segment { start: 100, chunk_ends, rejects: rejects(before_sinks), ..Segment::default() };
-        let outputs = [(); 2].map(|()| Output { rejects: rejects(at_sinks), ..Output::default() });
-        let verdict = decide(&segment, &rejected_rows(&segment, &outputs), earlier, limit);
-        (verdict.through, verdict.failure.map(|_| verdict.seen))
+    /// For rows 101 to 125 in chunks of ten: how far they are committed, and how far rejected rows count if it fails.
+    fn decided(
+        scope: Scope,
+        limit: Option<u64>,
+        earlier: u64,
+        bad: &[u64],
+        refused: &[(u64, u64)],
+    ) -> (u64, Option<u64>) {
+        let segment = Segment { start: 100, chunk_ends: vec![110, 120, 125], ..Segment::default() };
+        let refused =
+            refused.iter().flat_map(|&(first, last)| (first..=last).map(move |position| (position, Some(last))));
+        let rejected = bad.iter().map(|position| (*position, None)).chain(refused).collect();
+        let verdict = decide(Terms { scope, error_limit: limit, earlier }, &segment, &rejected);
+        (verdict.through, verdict.stop.map(|_| verdict.seen))
     }
 
     #[test]
-    fn the_chunks_before_the_first_rejected_row_are_committed() {
-        assert_eq!(decided(&[], &[], 0, Some(0)), (125, None));
-        assert_eq!(decided(&[110], &[], 0, Some(0)), (100, Some(110)));
-        assert_eq!(decided(&[124, 111], &[], 0, Some(1)), (110, Some(111)));
-        assert_eq!(decided(&[124], &[120], 0, Some(1)), (110, Some(120)));
+    fn the_scope_decides_what_is_committed_before_the_row_that_fails_the_run() {
+        assert_eq!(decided(Scope::Chunk, Some(0), 0, &[], &[]), (125, None));
+        assert_eq!(decided(Scope::Row, Some(0), 0, &[115, 124], &[]), (114, Some(115)));
+        assert_eq!(decided(Scope::Chunk, Some(1), 0, &[115, 124], &[]), (110, Some(115)));
+        assert_eq!(decided(Scope::Chunk, Some(0), 0, &[110], &[]), (100, Some(110)));
+        assert_eq!(decided(Scope::Run, Some(0), 0, &[115], &[]), (100, Some(115)));
     }
 
     #[test]
     fn the_limit_counts_source_rows_of_the_whole_run() {
-        assert_eq!(decided(&[124], &[101], 0, Some(3)), (125, None));
-        assert_eq!(decided(&[124], &[101], 1, Some(3)), (120, Some(124)));
-        assert_eq!(decided(&[124], &[101], 2, Some(3)), (100, Some(101)));
-        assert_eq!(decided(&[124], &[101], 1000, None), (125, None));
+        assert_eq!(decided(Scope::Chunk, Some(3), 0, &[101, 124], &[]), (125, None));
+        assert_eq!(decided(Scope::Chunk, Some(3), 1, &[101, 124], &[]), (120, Some(124)));
+        assert_eq!(decided(Scope::Chunk, Some(3), 2, &[101, 124], &[]), (100, Some(101)));
+        assert_eq!(decided(Scope::Chunk, None, 1000, &[101, 124], &[]), (125, None));
+    }
+
+    #[test]
+    fn a_refusal_costs_its_row_its_chunk_or_the_run() {
+        assert_eq!(decided(Scope::Row, Some(2), 0, &[], &[(115, 115)]), (125, None));
+        assert_eq!(decided(Scope::Chunk, Some(11), 0, &[], &[(111, 120)]), (125, None));
+        assert_eq!(decided(Scope::Chunk, Some(2), 0, &[], &[(111, 120)]), (110, Some(120)));
+        assert_eq!(decided(Scope::Run, None, 0, &[101], &[(115, 115)]), (100, Some(115)));
     }
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Result};
 use weir_core::plan::TableName;
+use weir_core::rows::find_name;
 use weir_core::value::calendar::SECOND;
 use weir_core::value::{Digits, Type};
 
 use super::{INTERVAL, UNSIGNED_64, quote};
 use crate::sql::bound::{Alphabet, Bound, numeric};
 use crate::sql::dialect::{OURS, Table, TableColumn, UNDECIDED};
-use crate::sql::table::find;
 
 const THIS_TABLE: &str = "table_schema = coalesce(?, database()) AND table_name = ?";
 
@@ -41,7 +41,7 @@ pub async fn locate(db: &mut Conn, table: &TableName) -> Result<TableName> {
 }
 
 fn closest(mut names: Vec<String>, wanted: &str) -> Option<String> {
-    find(names.iter().map(String::as_str), wanted).map(|index| names.swap_remove(index))
+    find_name(names.iter().map(String::as_str), wanted).map(|index| names.swap_remove(index))
 }
 
 pub async fn describe(db: &mut Conn, table: &TableName, is_maria: bool) -> Result<Option<Table>> {
@@ -70,6 +70,13 @@ pub async fn describe(db: &mut Conn, table: &TableName, is_maria: bool) -> Resul
     let primary_key = keys.get("PRIMARY").cloned().unwrap_or_default();
     let unique_keys = Some(keys.into_values().collect());
     Ok(Some(Table { columns, primary_key, unique_keys, unsafe_engine, is_ours, has_rules: false }))
+}
+
+pub async fn cascade(db: &mut Conn, table: &TableName) -> Result<Option<String>> {
+    let sql = "SELECT table_name FROM information_schema.referential_constraints \
+               WHERE unique_constraint_schema = coalesce(?, database()) AND referenced_table_name = ? \
+               AND delete_rule IN ('CASCADE', 'SET NULL', 'SET DEFAULT') ORDER BY 1";
+    db.exec_first(sql, (&table.schema, &table.name)).await
 }
 
 fn column(row: ColumnRow, is_ours: bool, checks: &[String]) -> TableColumn {

@@ -22,10 +22,9 @@ use weir_core::{Error, Result};
 use super::dialect::{Dialect, Insert, OURS, Purpose, ResultColumn, Table, TableColumn, table_body};
 use super::for_good;
 use super::gather::{Gatherer, Pages, abandoned};
-use super::ledger;
 use super::statement::{self, Statement};
 use super::table::any_row;
-use crate::{Ledger, LedgerId, Page};
+use crate::Page;
 
 /// MariaDB allows 38.
 pub const MOST_DECIMALS: u8 = 30;
@@ -67,17 +66,8 @@ impl MySql {
         Ok(Self { db, clocks, is_maria, packet_bytes })
     }
 
-    async fn execute(&mut self, sql: String) -> Result<()> {
-        self.db.query_drop(sql).await.map_err(classify)
-    }
-
     async fn define(&mut self, sql: String) -> Result<()> {
         self.execute(sql).await.map_err(for_good)
-    }
-
-    async fn run(&mut self, statement: &Statement) -> Result<Option<mysql_async::Row>> {
-        let values = self.values(statement);
-        self.db.exec_first(&statement.text, values).await.map_err(classify)
     }
 
     fn values(&self, statement: &Statement) -> Params {
@@ -175,10 +165,17 @@ impl Dialect for MySql {
         Ok(gatherer.page())
     }
 
-    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
+    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String], index: &[String]) -> Result<()> {
         self.create_schema(table).await?;
-        let in_key = |field: &Field| key.contains(&field.name).then(|| (KEY_BYTES / key.len(), self.exact_collation()));
-        let body = table_body(fields, key, quote, |field| type_name(field.ty, in_key(field)));
+        let in_key = |field: &Field| {
+            let shares =
+                [key, index].into_iter().filter(|key| key.contains(&field.name)).map(|key| KEY_BYTES / key.len());
+            shares.min().map(|bytes| (bytes, self.exact_collation()))
+        };
+        let mut body = table_body(fields, key, quote, |field| type_name(field.ty, in_key(field)));
+        if !index.is_empty() {
+            body += &format!(", INDEX ({})", statement::commas(index.iter().map(|name| quote(name))));
+        }
         let table = qualified(table);
         self.define(format!("CREATE TABLE {table} ({body}) ENGINE InnoDB CHARACTER SET utf8mb4 COMMENT '{OURS}'")).await
     }
@@ -208,28 +205,62 @@ impl Dialect for MySql {
         self.define(format!("ALTER TABLE {} MODIFY {name} {ty}{attributes}", qualified(table))).await
     }
 
-    async fn create_ledger(&mut self, table: &TableName, id: &LedgerId) -> Result<()> {
+    async fn create_own(&mut self, table: &TableName, body: &str) -> Result<()> {
         if self.describe(table).await?.is_none() {
             self.create_schema(table).await?;
-            let name = format!("VARBINARY({})", KEY_BYTES / 4);
-            self.define(ledger::create(&qualified(table), &name) + " ENGINE InnoDB").await?;
+            self.define(format!("CREATE TABLE IF NOT EXISTS {} ({body}) ENGINE InnoDB", qualified(table))).await?;
         }
-        self.run(&ledger::insert(Flavor::MySql, &qualified(table), id)).await.map(drop)
+        Ok(())
     }
 
-    async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger> {
-        // A function that is frozen in mid-transaction must not hold the ledger for longer than the next one waits.
-        self.execute(format!("SET wait_timeout = {}; START TRANSACTION", LOCK_WAIT.as_secs())).await?;
-        let row = self.run(&ledger::select(Flavor::MySql, &qualified(table), id)).await?;
-        ledger::read(row.and_then(|row| from_row_opt(row).ok()))
+    async fn cascade(&mut self, table: &TableName) -> Result<Option<String>> {
+        catalog::cascade(&mut self.db, table).await.map_err(classify)
+    }
+
+    /// A function that is frozen in mid-transaction must not hold the ledger for longer than the next one waits.
+    async fn begin(&mut self) -> Result<()> {
+        self.execute(format!("SET wait_timeout = {}; START TRANSACTION", LOCK_WAIT.as_secs())).await
+    }
+
+    async fn execute(&mut self, sql: String) -> Result<()> {
+        self.db.query_drop(sql).await.map_err(classify)
+    }
+
+    async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>> {
+        let values = self.values(statement);
+        let rows: Vec<mysql_async::Row> = self.db.exec(&statement.text, values).await.map_err(classify)?;
+        let cell = |value| match value {
+            mysql_async::Value::NULL => String::new(),
+            mysql_async::Value::Bytes(bytes) => String::from_utf8_lossy(&bytes).into(),
+            number => number.as_sql(true),
+        };
+        Ok(rows.into_iter().map(|row| row.unwrap().into_iter().map(cell).collect()).collect())
     }
 
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
         write::write(&mut self.db, insert, batch, &self.clocks, self.packet_bytes).await
     }
 
-    async fn commit(&mut self, table: &TableName, id: &LedgerId, moved: &Ledger) -> Result<()> {
-        self.run(&ledger::update(Flavor::MySql, &qualified(table), id, moved)).await?;
+    /// Its columns are copied from the table's, through an outer join so that none is NOT NULL or counts by itself.
+    async fn stage(&mut self, insert: &Insert, batch: &Batch) -> Result<String> {
+        let staged = insert.staged(batch, insert.table.schema.clone());
+        let value =
+            |at: usize| insert.columns.get(at).map_or(i64::MAX.to_string(), |it| format!("t.{}", quote(&it.name)));
+        let columns = statement::commas((0..batch.columns.len()).map(|at| format!("{} AS c{at}", value(at))));
+        let (stage, table) = (qualified(&staged.table), qualified(&insert.table));
+        self.execute(format!("DROP TEMPORARY TABLE IF EXISTS {stage}")).await?;
+        let from = format!("(SELECT 1) AS one LEFT JOIN {table} AS t ON false");
+        self.define(format!("CREATE TEMPORARY TABLE {stage} ENGINE InnoDB SELECT {columns} FROM {from} LIMIT 0"))
+            .await?;
+        self.write(&staged, batch).await.map(|()| stage)
+    }
+
+    /// It defers none.
+    async fn check_deferred(&mut self) -> Result<u64> {
+        Ok(0)
+    }
+
+    async fn commit(&mut self) -> Result<()> {
         self.execute("COMMIT; SET wait_timeout = DEFAULT".into()).await
     }
 

@@ -77,7 +77,7 @@ fn on_duplicate(insert: &Insert) -> String {
         }
     };
     match insert.mode {
-        Mode::Insert => String::new(),
         Mode::Upsert => format!(" ON DUPLICATE KEY UPDATE {}", commas(insert.columns.iter().enumerate().map(assign))),
+        _ => String::new(),
     }
 }

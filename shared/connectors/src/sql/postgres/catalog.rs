@@ -61,6 +61,13 @@ pub async fn describe(client: &Client, table: &TableName) -> Result<Option<Table
     }))
 }
 
+pub async fn cascade(client: &Client, table: &TableName) -> Result<Option<String>> {
+    let sql = "SELECT conrelid::regclass::text FROM pg_constraint \
+               WHERE confrelid = to_regclass($1) AND confdeltype IN ('c', 'n', 'd') ORDER BY 1 LIMIT 1";
+    let row = client.query_typed_opt(sql, &[(&qualified(table), PgType::TEXT)]).await.map_err(classify)?;
+    Ok(row.map(|row| row.get(0)))
+}
+
 /// The name of a built-in type, from a column's `base`.
 pub fn built_in(base: &str) -> &str {
     base.strip_prefix("pg_catalog.").unwrap_or_default().trim_matches('"')

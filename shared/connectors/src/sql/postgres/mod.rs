@@ -13,6 +13,7 @@ use catalog::type_name;
 use connect::{Session, classify};
 use tokio_postgres::Row;
 use tokio_postgres::types::Type as PgType;
+use weir_core::expr::Constant;
 use weir_core::limits::LOCK_WAIT;
 use weir_core::plan::{Server, TableName};
 use weir_core::rows::{Batch, Field};
@@ -20,12 +21,13 @@ use weir_core::sql::Flavor;
 use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
 
-use super::dialect::{Dialect, Insert, OURS, ResultColumn, Table, TableColumn, UNDECIDED, quote, table_body};
+use super::dialect::{
+    Dialect, Insert, OURS, ResultColumn, Table, TableColumn, UNDECIDED, quote, quote_all, table_body,
+};
 use super::for_good;
 use super::gather::{Gatherer, Pages};
-use super::ledger;
 use super::statement::{self, Statement};
-use crate::{Ledger, LedgerId, Page};
+use crate::Page;
 
 /// PostgreSQL would cut a longer name without a word.
 const NAME_BYTES: usize = 63;
@@ -41,29 +43,20 @@ impl Postgres {
     }
 
     async fn end(&mut self, statement: &str) -> Result<()> {
-        self.execute(statement).await.map(|()| self.session.is_busy = false)
+        self.run(statement).await.map(|()| self.session.is_busy = false)
     }
 
-    async fn execute(&self, sql: &str) -> Result<()> {
+    async fn run(&self, sql: &str) -> Result<()> {
         self.session.client.batch_execute(sql).await.map_err(classify)
-    }
-
-    async fn query(&self, statement: &Statement) -> Result<Option<Row>> {
-        let values = values::parameters(&statement.values, &PgType::TEXT);
-        let values: Vec<_> = values.iter().map(|(value, ty)| (value as _, ty.clone())).collect();
-        self.session.client.query_typed_opt(&statement.text, &values).await.map_err(classify)
     }
 
     /// Runs DDL as one transaction. Two that create the same thing at once would collide, so they take turns.
     async fn define(&self, sql: &str) -> Result<()> {
         let done = self
-            .execute(&format!(
-                "{}; SELECT pg_advisory_xact_lock(hashtext('weir')); {sql}; COMMIT",
-                self.begin_writing()
-            ))
+            .run(&format!("{}; SELECT pg_advisory_xact_lock(hashtext('weir')); {sql}; COMMIT", self.begin_writing()))
             .await;
         if done.is_err() {
-            self.execute("ROLLBACK").await?;
+            self.run("ROLLBACK").await?;
         }
         done.map_err(for_good)
     }
@@ -130,12 +123,14 @@ impl Dialect for Postgres {
         last.inspect(|_| self.session.is_busy = false)
     }
 
-    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
+    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String], index: &[String]) -> Result<()> {
         fields.iter().try_for_each(|field| check_name(&field.name))?;
         self.create_schema(table).await?;
         let (name, body) = (qualified(table), table_body(fields, key, quote, |field| type_name(field.ty)));
         let marks: String = fields.iter().map(|field| mark_undecided(table, field)).collect();
-        self.define(&format!("CREATE TABLE {name} ({body}); COMMENT ON TABLE {name} IS '{OURS}'{marks}")).await
+        let index =
+            if index.is_empty() { String::new() } else { format!("; CREATE INDEX ON {name} ({})", quote_all(index)) };
+        self.define(&format!("CREATE TABLE {name} ({body}); COMMENT ON TABLE {name} IS '{OURS}'{marks}{index}")).await
     }
 
     async fn add_column(&mut self, table: &TableName, field: &Field) -> Result<()> {
@@ -156,31 +151,55 @@ impl Dialect for Postgres {
         self.define(&format!("SET LOCAL extra_float_digits = 1; {alter}{unmark}")).await
     }
 
-    async fn create_ledger(&mut self, table: &TableName, id: &LedgerId) -> Result<()> {
+    async fn create_own(&mut self, table: &TableName, body: &str) -> Result<()> {
         if self.describe(table).await?.is_none() {
             self.create_schema(table).await?;
-            self.define(&ledger::create(&qualified(table), "text")).await?;
+            self.define(&format!("CREATE TABLE IF NOT EXISTS {} ({body})", qualified(table))).await?;
         }
-        self.execute(&self.begin_writing()).await?;
-        self.query(&ledger::insert(Flavor::Postgres, &qualified(table), id)).await?;
-        self.execute("COMMIT").await
+        Ok(())
     }
 
-    async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger> {
+    async fn cascade(&mut self, table: &TableName) -> Result<Option<String>> {
+        catalog::cascade(&self.session.client, table).await
+    }
+
+    async fn begin(&mut self) -> Result<()> {
         self.session.is_busy = true;
-        self.execute(&self.begin_writing()).await?;
-        let row = self.query(&ledger::select(Flavor::Postgres, &qualified(table), id)).await?;
-        let cells =
-            |row: Row| Some((row.try_get(0).ok()?, row.try_get(1).ok()?, row.try_get(2).ok()?, row.try_get(3).ok()?));
-        ledger::read(row.and_then(cells))
+        self.run(&self.begin_writing()).await
+    }
+
+    async fn execute(&mut self, sql: String) -> Result<()> {
+        self.run(&sql).await
+    }
+
+    async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>> {
+        let values = values::parameters(&statement.values, &PgType::TEXT);
+        let values: Vec<_> = values.iter().map(|(value, ty)| (value as _, ty.clone())).collect();
+        let rows = self.session.client.query_typed(&statement.text, &values).await.map_err(classify)?;
+        let cell = |row: &Row, at| row.try_get(at).map(|number: i64| number.to_string()).or_else(|_| row.try_get(at));
+        Ok(rows.iter().map(|row| (0..row.len()).map(|at| cell(row, at).unwrap_or_default()).collect()).collect())
+    }
+
+    /// Two that replace a table at once would each miss the other's new rows, so they take turns.
+    async fn empty(&mut self, table: &TableName) -> Result<()> {
+        let turn = Statement::new(Flavor::Postgres, "SELECT pg_advisory_xact_lock(to_regclass(");
+        self.query(&turn.then(|it| format!("{})::oid::bigint)", it.mark(&Constant::text(&qualified(table)))))).await?;
+        self.run(&format!("DELETE FROM {}", qualified(table))).await
     }
 
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
         write::write(&self.session.client, insert, batch, &self.zone).await
     }
 
-    async fn commit(&mut self, table: &TableName, id: &LedgerId, moved: &Ledger) -> Result<()> {
-        self.query(&ledger::update(Flavor::Postgres, &qualified(table), id, moved)).await?;
+    async fn stage(&mut self, insert: &Insert, batch: &Batch) -> Result<String> {
+        write::stage(&self.session.client, insert, batch, &self.zone).await.map_err(classify)
+    }
+
+    async fn check_deferred(&mut self) -> Result<u64> {
+        self.run("SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED").await.map(|()| 0)
+    }
+
+    async fn commit(&mut self) -> Result<()> {
         self.end("COMMIT").await
     }
 

@@ -1,13 +1,15 @@
 //! Sends rows to their table: straight, or by way of a temporary one.
 
+use sha2::{Digest, Sha256};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Error};
 use weir_core::plan::Mode;
-use weir_core::rows::{Batch, Builder};
-use weir_core::value::{Type, Value, Zone};
+use weir_core::rows::Batch;
+use weir_core::value::{Type, Zone};
 
 use super::copy::{self, Wire};
 use super::{classify, qualified};
+use crate::sql::change::add_numbers;
 use crate::sql::dialect::{Insert, TableColumn};
 use crate::sql::statement::commas;
 
@@ -27,31 +29,33 @@ pub async fn write(client: &Client, insert: &Insert, batch: &Batch, zone: &Zone)
 
 /// The way for an upsert, for a table with rules, and for types that only the server can make.
 async fn write_staged(client: &Client, insert: &Insert, batch: &Batch, zone: &Zone) -> Result<(), Error> {
-    let mut numbers = Builder::new(Type::Int, batch.len);
-    (0..batch.len).for_each(|row| numbers.push(Value::Int(row as i64)));
-    let made_from = |column: &TableColumn| if column.ty == Some(Type::NUMERIC) { Wire::Numeric } else { Wire::Text };
-    let wires = insert.columns.iter().map(|column| Wire::of(column).unwrap_or(made_from(column)));
-    let wires: Vec<_> = wires.chain([Wire::Int8]).collect();
-    let columns = [&batch.columns[..], &[numbers.finish()]].concat();
+    let mut numbered = batch.clone();
+    add_numbers(&mut numbered, 0..batch.len as i64);
+    let stage = stage(client, insert, &numbered, zone).await?;
 
     let typed = |index: usize| format!("c{index}::{}", insert.columns[index].base);
-    let (count, order) = (insert.columns.len(), format!("c{}", insert.columns.len()));
-    let definitions = commas((0..=count).map(|index| format!("c{index} {}", wires[index].type_name())));
-    client.batch_execute(&format!("CREATE TEMPORARY TABLE _weir_stage ({definitions}) ON COMMIT DROP")).await?;
-    copy::send(client, "pg_temp._weir_stage", &columns, &wires, zone).await?;
-
-    let key = commas(insert.key.iter().copied().map(typed));
+    let (count, key) = (insert.columns.len(), commas(insert.key.iter().copied().map(typed)));
     let rows = match insert.mode {
-        Mode::Insert => "pg_temp._weir_stage".into(),
-        Mode::Upsert => {
-            format!("(SELECT DISTINCT ON ({key}) * FROM pg_temp._weir_stage ORDER BY {key}, {order} DESC) last")
-        }
+        Mode::Upsert => format!("(SELECT DISTINCT ON ({key}) * FROM {stage} ORDER BY {key}, c{count} DESC) last"),
+        _ => stage,
     };
     let (table, names, values) = (qualified(&insert.table), insert.column_list(), commas((0..count).map(typed)));
     let sql = format!(
-        "INSERT INTO {table} ({names}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {rows} ORDER BY {order} {}; \
-         DROP TABLE pg_temp._weir_stage",
+        "INSERT INTO {table} ({names}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {rows} ORDER BY c{count} {}",
         insert.on_conflict()
     );
     client.batch_execute(&sql).await
+}
+
+/// Every table that a transaction has made holds a lock until it ends, and there are only some thousands of those.
+/// So the table is named after its columns, and used again.
+pub async fn stage(client: &Client, insert: &Insert, batch: &Batch, zone: &Zone) -> Result<String, Error> {
+    let made_from = |column: &TableColumn| if column.ty == Some(Type::NUMERIC) { Wire::Numeric } else { Wire::Text };
+    let mut wires: Vec<_> = insert.columns.iter().map(|column| Wire::of(column).unwrap_or(made_from(column))).collect();
+    wires.resize(batch.columns.len(), Wire::Int8);
+    let columns = commas(wires.iter().enumerate().map(|(index, wire)| format!("c{index} {}", wire.type_name())));
+    let name = format!("pg_temp._weir_stage_{}", hex::encode(&Sha256::digest(&columns)[..8]));
+    let create = format!("CREATE TEMPORARY TABLE IF NOT EXISTS {name} ({columns}) ON COMMIT DROP; TRUNCATE {name}");
+    client.batch_execute(&create).await?;
+    copy::send(client, &name, &batch.columns, &wires, zone).await.map(|()| name)
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use rusqlite::{Connection, ErrorCode, InterruptHandle, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, ErrorCode, InterruptHandle, OpenFlags, OptionalExtension, Row};
 use spelling::Spelling;
 use types::type_name;
 use weir_core::limits::LOCK_WAIT;
@@ -21,11 +21,10 @@ use weir_core::value::{Type, Zone};
 use weir_core::{Class, Error, Result};
 
 use super::bound::Bound;
-use super::dialect::{Dialect, Insert, Purpose, ResultColumn, Table, TableColumn, quote, table_body};
+use super::dialect::{Dialect, Insert, Purpose, ResultColumn, Table, TableColumn, quote, quote_all, table_body};
 use super::gather::{Gatherer, Pages};
-use super::ledger;
 use super::statement::Statement;
-use crate::{Ledger, LedgerId, Page};
+use crate::Page;
 
 /// SQLite keeps the text of `CREATE TABLE`, so a comment in it marks the table as weir's.
 const OURS: &str = "/* Created by weir, which adds and widens its columns. */";
@@ -70,15 +69,6 @@ impl Sqlite {
         tokio::task::spawn_blocking(work).await.map_err(Error::fail)?.map_err(|error| self.classify(&error))
     }
 
-    async fn execute(&self, sql: String) -> Result<()> {
-        self.with(move |db| db.execute_batch(&sql)).await
-    }
-
-    async fn run(&self, statement: Statement) -> Result<()> {
-        let zone = self.zone.clone();
-        self.with(move |db| read::prepare(db, &statement, &zone)?.raw_execute().map(drop)).await
-    }
-
     fn classify(&self, error: &rusqlite::Error) -> Error {
         let class = match error.sqlite_error_code() {
             Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch | ErrorCode::TooBig) => {
@@ -96,11 +86,6 @@ impl Sqlite {
 
 fn name(table: &TableName) -> String {
     quote(&table.to_string())
-}
-
-/// Without the schema of the sink's table, so that a file has one ledger.
-fn ledger_name(table: &TableName) -> String {
-    quote(&table.name)
 }
 
 fn definition(db: &Connection, table: &str) -> rusqlite::Result<Option<String>> {
@@ -158,9 +143,14 @@ impl Dialect for Sqlite {
         self.with(move |db| read::rows(db, &statement, &zone, gatherer, &pages)).await?
     }
 
-    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String]) -> Result<()> {
+    async fn create(&mut self, table: &TableName, fields: &[Field], key: &[String], index: &[String]) -> Result<()> {
         let body = table_body(fields, key, quote, |field| type_name(field.ty));
-        self.execute(format!("CREATE TABLE {} ({OURS} {body})", name(table))).await
+        self.execute(format!("CREATE TABLE {} ({OURS} {body})", name(table))).await?;
+        if index.is_empty() {
+            return Ok(());
+        }
+        let own = quote(&format!("{table}_within"));
+        self.execute(format!("CREATE INDEX IF NOT EXISTS {own} ON {} ({})", name(table), quote_all(index))).await
     }
 
     async fn add_column(&mut self, table: &TableName, field: &Field) -> Result<()> {
@@ -195,18 +185,37 @@ impl Dialect for Sqlite {
         self.with(edit).await?.then_some(()).ok_or_else(by_hand)
     }
 
-    async fn create_ledger(&mut self, table: &TableName, id: &LedgerId) -> Result<()> {
-        self.execute(ledger::create(&ledger_name(table), "text")).await?;
-        self.run(ledger::insert(Flavor::Sqlite, &ledger_name(table), id)).await
+    async fn create_own(&mut self, table: &TableName, body: &str) -> Result<()> {
+        self.execute(format!("CREATE TABLE IF NOT EXISTS {} ({body})", name(table))).await
     }
 
-    async fn begin(&mut self, table: &TableName, id: &LedgerId) -> Result<Ledger> {
-        let (select, zone) = (ledger::select(Flavor::Sqlite, &ledger_name(table), id), self.zone.clone());
-        let locked = self.with(move |db| {
-            db.execute_batch("BEGIN IMMEDIATE")?;
-            read::prepare(db, &select, &zone)?.raw_query().next()?.map(TryInto::try_into).transpose()
-        });
-        ledger::read(locked.await?)
+    async fn cascade(&mut self, table: &TableName) -> Result<Option<String>> {
+        let sql = "SELECT name FROM sqlite_schema, pragma_foreign_key_list(name) WHERE type = 'table' \
+                   AND `table` = ? COLLATE NOCASE AND on_delete IN ('CASCADE', 'SET NULL', 'SET DEFAULT') ORDER BY 1";
+        let table = table.to_string();
+        self.with(move |db| db.query_row(sql, [table], |row| row.get(0)).optional()).await
+    }
+
+    async fn begin(&mut self) -> Result<()> {
+        self.execute("BEGIN IMMEDIATE".into()).await
+    }
+
+    async fn execute(&mut self, sql: String) -> Result<()> {
+        self.with(move |db| db.execute_batch(&sql)).await
+    }
+
+    async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>> {
+        let (statement, zone) = (statement.clone(), self.zone.clone());
+        let cell = |row: &Row<'_>, at| row.get(at).map(|number: i64| number.to_string()).or_else(|_| row.get(at));
+        let rows = move |db: &Connection| {
+            let mut query = read::prepare(db, &statement, &zone)?;
+            let columns = 0..query.column_count();
+            query
+                .raw_query()
+                .mapped(|row| Ok(columns.clone().map(|at| cell(row, at).unwrap_or_default()).collect()))
+                .collect()
+        };
+        self.with(rows).await
     }
 
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
@@ -217,8 +226,19 @@ impl Dialect for Sqlite {
         self.with(move |db| write::rows(db, &owned, &batch, &zone)).await.map_err(explained)?
     }
 
-    async fn commit(&mut self, table: &TableName, id: &LedgerId, moved: &Ledger) -> Result<()> {
-        self.run(ledger::update(Flavor::Sqlite, &ledger_name(table), id, moved)).await?;
+    async fn stage(&mut self, insert: &Insert, batch: &Batch) -> Result<String> {
+        let (insert, batch, zone) = (insert.clone(), batch.clone(), self.zone.clone());
+        self.with(move |db| write::stage(db, &insert, &batch, &zone)).await?
+    }
+
+    /// Only foreign keys wait, and only a look at all of them tells.
+    async fn check_deferred(&mut self) -> Result<u64> {
+        let count =
+            |db: &Connection| db.query_row("SELECT count(*) FROM pragma_foreign_key_check", [], |row| row.get(0));
+        self.with(count).await.map(|count: i64| count as u64)
+    }
+
+    async fn commit(&mut self) -> Result<()> {
         self.execute("COMMIT".into()).await
     }
 

@@ -3,8 +3,11 @@
 use std::io::BufRead;
 use std::ops::Range;
 
-use weir_core::limits::{MB, RECORD_BYTES};
-use weir_core::{Error, Result};
+use crate::limits::{MB, RECORD_BYTES};
+use crate::{Error, Result};
+
+/// Those that are tried when none is given.
+pub const DELIMITERS: [u8; 4] = *b",;\t|";
 
 pub struct CsvReader<R> {
     input: R,

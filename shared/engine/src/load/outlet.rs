@@ -1,0 +1,82 @@
+//! A destination and its connection.
+
+use weir_connectors::{Destination, LedgerId, Notes, Parcel, Sink};
+use weir_core::Result;
+
+use super::account::Account;
+use super::lent::Lent;
+use super::probe::Stride;
+use crate::Job;
+use crate::segment::Segment;
+
+pub struct Outlet {
+    pub destination: Destination,
+    sink: Option<Box<dyn Sink>>,
+    has_opened: bool,
+    /// It has done its own retries, or has never opened, which is more likely a wrong address than an outage.
+    pub is_hopeless: bool,
+    pub stride: Stride,
+}
+
+impl Job {
+    pub(crate) fn destinations(&self) -> Vec<Destination> {
+        Destination::all(&self.plan.sinks, self.plan.scope)
+    }
+
+    pub(crate) async fn ledger_id(&self, destination: &Destination) -> Result<LedgerId> {
+        let run = self.run();
+        Ok(LedgerId {
+            store: self.engine.store_id().await?,
+            space: self.ticket.space.to_string(),
+            pipeline: run.report.pipeline,
+            connection: (destination.sinks[0] + 1).to_string(),
+            run: self.ticket.run.clone(),
+            first_run: run.report.replay_of.unwrap_or(run.report.run),
+        })
+    }
+
+    pub(crate) async fn open(&self, destination: &Destination) -> Result<Box<dyn Sink>> {
+        let id = self.ledger_id(destination).await?;
+        let sink = self.engine.host.sink(destination, &self.plan.sinks, &self.plan, id).await?;
+        Ok(if destination.has_ledger { sink } else { Box::new(Lent::new(sink, self, destination)) })
+    }
+}
+
+impl Outlet {
+    pub fn new(destination: Destination) -> Self {
+        Self { destination, sink: None, has_opened: false, is_hopeless: false, stride: Stride::default() }
+    }
+
+    pub async fn sink(&mut self, job: &Job) -> Result<&mut dyn Sink> {
+        let sink = match self.sink.take() {
+            Some(sink) => sink,
+            None => job.open(&self.destination).await.inspect_err(|_| self.is_hopeless = !self.has_opened)?,
+        };
+        self.has_opened = true;
+        Ok(&mut **self.sink.insert(sink))
+    }
+
+    pub fn disconnect(&mut self) {
+        self.sink = None;
+    }
+
+    pub async fn make_room(&mut self, job: &Job, segment: &Segment, notes: &mut Notes) -> Result<()> {
+        for (output, index) in self.destination.sinks.clone().into_iter().enumerate() {
+            self.sink(job).await?.make_room(output, &segment.outputs[index].parcel.rows.batch, notes).await?;
+        }
+        Ok(())
+    }
+
+    /// For each of its sinks, the rows as it will take them. Those that it cannot are rejected in the account.
+    pub async fn fit(&mut self, job: &Job, account: &mut Account<'_>, notes: &mut Notes) -> Result<Vec<Parcel>> {
+        let mut parcels = Vec::new();
+        for (output, index) in self.destination.sinks.clone().into_iter().enumerate() {
+            let parcel = account.segment.outputs[index].parcel.clone();
+            let (parcel, mut faults) = self.sink(job).await?.fit(output, parcel, notes)?;
+            account.lost(index).iter().for_each(|row| drop(faults.remove(row)));
+            account.reject(index, faults);
+            parcels.push(parcel);
+        }
+        Ok(parcels)
+    }
+}

@@ -1,0 +1,158 @@
+//! Finds the rows that a database refuses. Rows go many at a time under a savepoint; if they are refused, half as
+//! many do, until the refused row or chunk stands alone.
+
+use std::collections::BTreeSet;
+
+use weir_connectors::{Parcel, Sink};
+use weir_core::plan::Scope;
+use weir_core::{Class, Error, Result};
+
+use super::account::Account;
+use super::scope;
+
+/// How many rows or chunks to send at once. The work on those before a refused one is wasted, so it is a small part
+/// of the usual distance between two refusals.
+#[derive(Clone, Copy, Default)]
+pub struct Stride {
+    /// `None` before the first refusal.
+    gap: Option<usize>,
+    since_refusal: usize,
+}
+
+impl Stride {
+    fn units(self) -> usize {
+        self.gap.map_or(usize::MAX, |gap| gap.max(self.since_refusal) / 8).max(1)
+    }
+
+    fn meet_refusal(&mut self) {
+        let since = std::mem::take(&mut self.since_refusal);
+        self.gap = Some(self.gap.map_or(since, |gap| gap.midpoint(since)));
+    }
+}
+
+pub struct Probe<'a> {
+    sink: &'a mut dyn Sink,
+    /// For each output.
+    outputs: Vec<Output>,
+    is_strict: bool,
+    pub stride: Stride,
+    /// For each output.
+    pub unmatched: Vec<u64>,
+}
+
+struct Output {
+    /// Its place in the plan.
+    sink: usize,
+    /// The rows that were rejected before, and the others.
+    lost: BTreeSet<usize>,
+    parcel: Parcel,
+}
+
+/// The sink whose rows were refused, and why.
+type Refused = (usize, Error);
+
+impl<'a> Probe<'a> {
+    pub fn new(
+        sink: &'a mut dyn Sink,
+        sinks: &[usize],
+        account: &Account<'_>,
+        parcels: &[Parcel],
+        stride: Stride,
+        is_strict: bool,
+    ) -> Self {
+        let output = |(&sink, parcel): (&usize, &Parcel)| {
+            let (lost, Parcel { rows, groups }) = (account.lost(sink), parcel.clone());
+            let rows = if lost.is_empty() { rows } else { rows.retain(|row| !lost.contains(&row)) };
+            Output { sink, lost, parcel: Parcel { rows, groups } }
+        };
+        let outputs = sinks.iter().zip(parcels).map(output).collect();
+        Self { sink, outputs, is_strict, stride, unmatched: vec![0; sinks.len()] }
+    }
+
+    /// Writes the rows past position `after`, as far as the verdict allows after each refusal. Gives how far that is.
+    pub async fn write(&mut self, account: &mut Account<'_>, scope: Scope, mut after: u64) -> Result<u64> {
+        let all = scope::units(scope, account.segment, after);
+        let mut units = &all[..all.partition_point(|end| *end <= account.verdict().through)];
+        // So many of the next units were refused together.
+        let mut suspects = 0_usize;
+        while !units.is_empty() {
+            let count = if suspects > 0 { suspects.div_ceil(2) } else { self.stride.units() }.min(units.len());
+            let through = units[count - 1];
+            match self.attempt(after, through, true).await? {
+                None => {
+                    self.stride.since_refusal += count;
+                    (after, units, suspects) = (through, &units[count..], suspects.saturating_sub(count));
+                }
+                Some(_) if count > 1 => suspects = count,
+                Some(refused) => {
+                    self.refuse(account, scope, (after, through), refused).await?;
+                    let allowed = account.verdict().through;
+                    (units, suspects) = (&units[1..units.partition_point(|end| *end <= allowed).max(1)], 0);
+                    after = if through <= allowed { through } else { after };
+                }
+            }
+        }
+        Ok(after)
+    }
+
+    /// Writes these source rows to every output, or to none if they are refused or not `to_keep`.
+    async fn attempt(&mut self, after: u64, through: u64, to_keep: bool) -> Result<Option<Refused>> {
+        let parcels: Vec<_> = self.outputs.iter().map(|output| output.parcel.between(after, through)).collect();
+        let Some(mut at) = parcels.iter().position(|parcel| !parcel.is_empty()) else { return Ok(None) };
+        self.sink.mark(self.is_strict).await?;
+        let (mut unmatched, mut done) = (self.unmatched.clone(), Ok(()));
+        for (output, parcel) in parcels.iter().enumerate().filter(|(_, parcel)| !parcel.is_empty()) {
+            (at, done) = (output, self.sink.write(output, parcel).await.map(|more| unmatched[output] += more));
+            if done.is_err() {
+                break;
+            }
+        }
+        if done.is_ok() && to_keep {
+            done = self.sink.keep().await;
+        }
+        match done {
+            Err(error) if error.class != Class::Reject => Err(error),
+            Ok(()) if to_keep => {
+                self.unmatched = unmatched;
+                Ok(None)
+            }
+            done => self.sink.revert().await.map(|()| done.err().map(|error| (self.outputs[at].sink, error))),
+        }
+    }
+
+    async fn refuse(
+        &mut self,
+        account: &mut Account<'_>,
+        scope: Scope,
+        unit: (u64, u64),
+        refused: Refused,
+    ) -> Result<()> {
+        let chunk = format!("its chunk (rows {} to {}) was rolled back", unit.0 + 1, unit.1);
+        let advice = "with `transaction: row` it costs only itself";
+        let (by, reason) = match (scope, self.culprit(unit, refused).await?) {
+            (Scope::Chunk, (Some(row), (by, error))) => {
+                (by, format!("the database refused row {row}, so {chunk}; {advice}: {error}"))
+            }
+            (Scope::Chunk, (None, (by, error))) => {
+                (by, format!("the database refused a row, so {chunk}; {advice}: {error}"))
+            }
+            (_, (_, (by, error))) => (by, format!("the database refused row {}: {error}", unit.1)),
+        };
+        self.outputs.iter().for_each(|output| account.refuse(output.sink, &output.lost, unit, by, &reason));
+        self.stride.meet_refusal();
+        Ok(())
+    }
+
+    /// The first row of a refused unit that the database will not take. A deferred constraint does not tell.
+    async fn culprit(&mut self, (after, through): (u64, u64), mut refused: Refused) -> Result<(Option<u64>, Refused)> {
+        let (mut taken, mut first) = (after, through);
+        while taken + 1 < first {
+            let middle = taken.midpoint(first);
+            match self.attempt(after, middle, false).await? {
+                None => taken = middle,
+                Some(again) => (first, refused) = (middle, again),
+            }
+        }
+        Ok((Some(first).filter(|first| !self.is_strict || *first < through || after + 1 == through), refused))
+    }
+}

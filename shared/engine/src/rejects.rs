@@ -1,0 +1,89 @@
+//! Rejected rows, as they are kept: a blob for each segment that had any, named by an item of the Store.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use weir_connectors::Provenance;
+use weir_core::space::Space;
+use weir_core::{Error, Result, limits};
+
+use crate::load::Loss;
+use crate::store::list_all;
+use crate::{Engine, Run, format, keys};
+
+/// One source row, however many steps and sinks rejected it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RejectedRow {
+    pub position: u64,
+    /// At least one. The first is the earliest on the row's way.
+    pub causes: Vec<Cause>,
+    /// The source's record as JSON, with marks in place of the run's secrets.
+    pub record: String,
+    /// The source could not split it into values.
+    pub is_broken: bool,
+    /// The sinks that took a row that was made of it, by their places in the report.
+    pub written_by: Vec<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cause {
+    pub step: String,
+    pub reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct RejectsBlob {
+    pub provenance: Provenance,
+    pub rows: Vec<RejectedRow>,
+    /// For each sink. A load that is repeated takes them from here, since the database will not refuse them again.
+    pub losses: Vec<Vec<Loss>>,
+}
+
+/// A run's rejected rows, in order, some at a time.
+pub struct Rejects {
+    engine: Engine,
+    pub(crate) run: Run,
+    blobs: std::collections::btree_map::IntoValues<u64, String>,
+}
+
+impl Engine {
+    pub async fn rejects(&self, space: &Space, run: &str) -> Result<Rejects> {
+        let run = self.run_named(space, run).await?.value;
+        if self.has_expired(&run) && run.has_rejects() {
+            let (id, days) = (&run.report.run, limits::REJECTS_AGE.as_secs() / 86_400);
+            return Err(Error::fail(format!(
+                "the rejected rows of the run {id} were kept for {days} days, and are gone"
+            )));
+        }
+        let mut blobs = BTreeMap::new();
+        for item in list_all(&*self.store, &keys::rejects(space, &run.report.run)).await? {
+            blobs.insert(item.name.parse().map_err(format::damaged)?, format::decode(item.body.as_bytes())?);
+        }
+        if let Some(key) = &run.more_rejects {
+            blobs.extend(self.decoded::<BTreeMap<u64, String>>(key).await?);
+        }
+        Ok(Rejects { engine: self.clone(), run, blobs: blobs.into_values() })
+    }
+
+    pub(crate) fn has_expired(&self, run: &Run) -> bool {
+        run.report
+            .ended_at
+            .is_some_and(|end| self.now().duration_since(end).as_secs() > limits::REJECTS_AGE.as_secs() as i64)
+    }
+}
+
+impl Rejects {
+    pub async fn next(&mut self) -> Result<Option<Vec<RejectedRow>>> {
+        Ok(self.next_blob().await?.map(|blob| blob.rows))
+    }
+
+    pub(crate) async fn next_blob(&mut self) -> Result<Option<RejectsBlob>> {
+        let Some(key) = self.blobs.next() else { return Ok(None) };
+        let mut blob: RejectsBlob = self.engine.decoded(&key).await?;
+        // The blob was stored before the commits, and says which sinks were to take each row.
+        for row in &mut blob.rows {
+            row.written_by.retain(|sink| self.run.settled.get(*sink).is_some_and(|settled| row.position <= *settled));
+        }
+        Ok(Some(blob))
+    }
+}
