@@ -9,5 +9,6 @@ mod harness;
 mod http;
 mod layers;
 mod once;
+mod simulation;
 mod sql;
 mod stores;

@@ -22,11 +22,14 @@ pub enum Class {
 pub struct Error {
     pub class: Class,
     pub message: String,
+    /// Which of the rows that a database was sent it has refused, if it says.
+    #[serde(skip)]
+    pub row: Option<usize>,
 }
 
 impl Error {
     pub fn new(class: Class, message: impl Display) -> Self {
-        Self { class, message: message.to_string() }
+        Self { class, message: message.to_string(), row: None }
     }
 
     pub fn retry(message: impl Display) -> Self {
@@ -43,7 +46,7 @@ impl Error {
 
     /// Puts the place in front of the cause.
     pub fn at(self, place: impl Display) -> Self {
-        Self { class: self.class, message: format!("{place}: {}", self.message) }
+        Self { message: format!("{place}: {}", self.message), ..self }
     }
 }
 

@@ -279,9 +279,8 @@ impl Run {
         }
         let report =
             Report { status: Status::Running, error: None, can_continue: false, ended_at: None, ..self.report };
-        // The load finds in the ledgers again what `finish` found there.
         let (epoch, claimed_at, continuations) = (new.epoch, new.claimed_at, self.continuations + 1);
-        Self { report, epoch, claimed_at, continuations, more_rejects: None, ..self }
+        Self { report, epoch, claimed_at, continuations, ..self }
     }
 }
 

@@ -28,7 +28,16 @@ pub async fn open(mut sinks: Vec<SqlSink>, id: LedgerId, context: &Context) -> R
     let (run, has_ledger) = (id.run.clone(), sinks.iter().all(|sink| sink.has_ledger));
     let ledger = has_ledger.then(|| LedgerRow::new(&sinks[0].table, dialect.flavor(), id));
     let outputs = sinks.into_iter().map(|sink| Output { sink, table: None, insert: None }).collect();
-    Ok(Box::new(Database { dialect, outputs, ledger, groups, run, deferred: None, zone: context.zone.clone() }))
+    Ok(Box::new(Database {
+        dialect,
+        outputs,
+        ledger,
+        groups,
+        run,
+        has_savepoint: false,
+        deferred: None,
+        zone: context.zone.clone(),
+    }))
 }
 
 /// Whether the sink could take rows like `batch`, and what it would change for them. Changes nothing itself.
@@ -61,6 +70,8 @@ struct Database {
     ledger: Option<LedgerRow>,
     groups: Option<Groups>,
     run: String,
+    /// The end of one sets the next, which saves a round trip.
+    has_savepoint: bool,
     /// Under a strict savepoint, the rows that broke a deferred constraint before it.
     deferred: Option<u64>,
     zone: Zone,
@@ -158,6 +169,7 @@ impl Sink for Database {
     }
 
     async fn begin(&mut self) -> Result<Ledger> {
+        self.has_savepoint = false;
         match &mut self.ledger {
             Some(ledger) => ledger.begin(&mut *self.dialect).await,
             None => self.dialect.begin().await.map(|()| Ledger::default()),
@@ -175,6 +187,9 @@ impl Sink for Database {
 
     async fn mark(&mut self, is_strict: bool) -> Result<()> {
         self.deferred = if is_strict { Some(self.dialect.check_deferred().await.map_err(for_good)?) } else { None };
+        if std::mem::replace(&mut self.has_savepoint, true) {
+            return Ok(());
+        }
         self.dialect.execute("SAVEPOINT weir".into()).await
     }
 
@@ -184,11 +199,11 @@ impl Sink for Database {
         {
             return Err(Error::reject("FOREIGN KEY constraint failed"));
         }
-        self.dialect.execute("RELEASE SAVEPOINT weir".into()).await
+        self.dialect.execute("RELEASE SAVEPOINT weir; SAVEPOINT weir".into()).await
     }
 
     async fn revert(&mut self) -> Result<()> {
-        let reverted = self.dialect.execute("ROLLBACK TO SAVEPOINT weir; RELEASE SAVEPOINT weir".into()).await;
+        let reverted = self.dialect.execute("ROLLBACK TO SAVEPOINT weir".into()).await;
         reverted.map_err(|error| error.at("the database refused a row, and ended the whole transaction for it"))
     }
 

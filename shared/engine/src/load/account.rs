@@ -38,8 +38,8 @@ pub struct Account<'a> {
     /// For each sink, the position up to which its rows are written.
     reached: Vec<u64>,
     rejected: Rejected,
-    /// How many losses it had when it was discounted.
-    counted_losses: usize,
+    /// For a segment that was held back, how many losses it had then.
+    counted_losses: Option<usize>,
 }
 
 impl<'a> Account<'a> {
@@ -47,7 +47,7 @@ impl<'a> Account<'a> {
     pub fn new(plan: &'a Plan, index: u64, segment: &'a Segment, earlier: u64) -> Self {
         let (losses, reached) = (vec![Vec::new(); plan.sinks.len()], vec![segment.start; plan.sinks.len()]);
         let mut this =
-            Self { plan, index, segment, earlier, losses, reached, rejected: Rejected::new(), counted_losses: 0 };
+            Self { plan, index, segment, earlier, losses, reached, rejected: Rejected::new(), counted_losses: None };
         this.recount();
         this
     }
@@ -62,16 +62,16 @@ impl<'a> Account<'a> {
     /// For a segment that was counted once already, so that its rejected rows are among the `earlier` ones.
     pub fn discount(&mut self) {
         self.earlier = self.earlier.saturating_sub(self.rejected.len() as u64);
-        self.counted_losses = self.loss_count();
+        self.counted_losses = Some(self.loss_count());
     }
 
     pub fn loss_count(&self) -> usize {
         self.losses.iter().map(Vec::len).sum()
     }
 
-    /// Since it was discounted.
-    pub fn has_grown(&self) -> bool {
-        self.loss_count() > self.counted_losses
+    /// Whether its rejected rows have been stored as they are.
+    pub fn is_as_counted(&self) -> bool {
+        self.counted_losses == Some(self.loss_count())
     }
 
     /// Takes in what an earlier attempt found. For `sinks`, up to position `done`, that is all there is to know.
@@ -142,7 +142,8 @@ impl<'a> Account<'a> {
 
     /// Up to here rejected rows are counted and kept. One connection may be past the row at which another stops the run.
     fn horizon(&self) -> u64 {
-        self.reached.iter().copied().fold(self.verdict().seen, u64::max)
+        let seen = if self.counted_losses.is_some() { self.segment.end() } else { self.verdict().seen };
+        self.reached.iter().copied().fold(seen, u64::max)
     }
 
     /// The source rows of the whole run that have been rejected.

@@ -1,5 +1,5 @@
 //! Finds the rows that a database refuses. Rows go many at a time under a savepoint; if they are refused, half as
-//! many do, until the refused row or chunk stands alone.
+//! many do, or those before the row that the database names, until the refused row or chunk stands alone.
 
 use std::collections::BTreeSet;
 
@@ -48,8 +48,13 @@ struct Output {
     parcel: Parcel,
 }
 
-/// The sink whose rows were refused, and why.
-type Refused = (usize, Error);
+struct Refused {
+    /// The sink whose rows it was, by its place in the plan.
+    sink: usize,
+    error: Error,
+    /// Of the row, if the database has named it.
+    position: Option<u64>,
+}
 
 impl<'a> Probe<'a> {
     pub fn new(
@@ -73,17 +78,24 @@ impl<'a> Probe<'a> {
     pub async fn write(&mut self, account: &mut Account<'_>, scope: Scope, mut after: u64) -> Result<u64> {
         let all = scope::units(scope, account.segment, after);
         let mut units = &all[..all.partition_point(|end| *end <= account.verdict().through)];
-        // So many of the next units were refused together.
-        let mut suspects = 0_usize;
+        // So many of the next units were refused together, and the database may have named the last.
+        let (mut suspects, mut is_named) = (0_usize, false);
         while !units.is_empty() {
-            let count = if suspects > 0 { suspects.div_ceil(2) } else { self.stride.units() }.min(units.len());
+            let count = match suspects {
+                0 => self.stride.units().min(units.len()),
+                2.. if is_named => suspects - 1,
+                _ => suspects.div_ceil(2),
+            };
             let through = units[count - 1];
             match self.attempt(after, through, true).await? {
                 None => {
                     self.stride.since_refusal += count;
                     (after, units, suspects) = (through, &units[count..], suspects.saturating_sub(count));
                 }
-                Some(_) if count > 1 => suspects = count,
+                Some(Refused { position, .. }) if count > 1 => {
+                    let named = position.map(|position| units.partition_point(|end| *end < position) + 1);
+                    (suspects, is_named) = (named.unwrap_or(count), named.is_some());
+                }
                 Some(refused) => {
                     self.refuse(account, scope, (after, through), refused).await?;
                     let allowed = account.verdict().through;
@@ -116,7 +128,15 @@ impl<'a> Probe<'a> {
                 self.unmatched = unmatched;
                 Ok(None)
             }
-            done => self.sink.revert().await.map(|()| done.err().map(|error| (self.outputs[at].sink, error))),
+            done => {
+                let (sink, positions) = (self.outputs[at].sink, &parcels[at].rows.positions);
+                let refused = |error: Error| Refused {
+                    sink,
+                    position: error.row.and_then(|row| positions.get(row).copied()),
+                    error,
+                };
+                self.sink.revert().await.map(|()| done.err().map(refused))
+            }
         }
     }
 
@@ -127,32 +147,33 @@ impl<'a> Probe<'a> {
         unit: (u64, u64),
         refused: Refused,
     ) -> Result<()> {
-        let chunk = format!("its chunk (rows {} to {}) was rolled back", unit.0 + 1, unit.1);
-        let advice = "with `transaction: row` it costs only itself";
-        let (by, reason) = match (scope, self.culprit(unit, refused).await?) {
-            (Scope::Chunk, (Some(row), (by, error))) => {
-                (by, format!("the database refused row {row}, so {chunk}; {advice}: {error}"))
-            }
-            (Scope::Chunk, (None, (by, error))) => {
-                (by, format!("the database refused a row, so {chunk}; {advice}: {error}"))
-            }
-            (_, (_, (by, error))) => (by, format!("the database refused row {}: {error}", unit.1)),
+        let Refused { sink, error, position } = self.narrow(unit, refused).await?;
+        let row = position.map_or("a row".into(), |position| format!("row {position}"));
+        let reason = match scope {
+            Scope::Chunk => format!(
+                "the database refused {row}, so its chunk (rows {} to {}) was rolled back \
+                 (`transaction: row` rejects only that row): {error}",
+                unit.0 + 1,
+                unit.1
+            ),
+            Scope::Row | Scope::Run => format!("the database refused {row}: {error}"),
         };
-        self.outputs.iter().for_each(|output| account.refuse(output.sink, &output.lost, unit, by, &reason));
+        self.outputs.iter().for_each(|output| account.refuse(output.sink, &output.lost, unit, sink, &reason));
         self.stride.meet_refusal();
         Ok(())
     }
 
-    /// The first row of a refused unit that the database will not take. A deferred constraint does not tell.
-    async fn culprit(&mut self, (after, through): (u64, u64), mut refused: Refused) -> Result<(Option<u64>, Refused)> {
+    /// Finds the first row of a refused unit that the database will not take. A deferred constraint does not tell.
+    async fn narrow(&mut self, (after, through): (u64, u64), mut refused: Refused) -> Result<Refused> {
         let (mut taken, mut first) = (after, through);
-        while taken + 1 < first {
+        while taken + 1 < first && refused.position.is_none() {
             let middle = taken.midpoint(first);
             match self.attempt(after, middle, false).await? {
                 None => taken = middle,
                 Some(again) => (first, refused) = (middle, again),
             }
         }
-        Ok((Some(first).filter(|first| !self.is_strict || *first < through || after + 1 == through), refused))
+        let is_sure = !self.is_strict || first < through || after + 1 == through;
+        Ok(Refused { position: refused.position.or(is_sure.then_some(first)), ..refused })
     }
 }

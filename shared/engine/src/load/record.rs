@@ -101,6 +101,8 @@ impl Job {
             run.queue.first().filter(|first| first.index == queued.index)?;
             run.take_outcome(outcome, notes);
             run.add_flows(segment);
+            // What an earlier `finish` found in the ledgers is in this segment's own item now.
+            run.more_rejects = None;
             (run.log, run.failure) = (log.clone(), outcome.failure.clone().map(|error| self.presentable(error)));
             match (&run.failure, &segment.failure) {
                 (None, _) => drop(run.queue.remove(0)),

@@ -86,8 +86,7 @@ impl<'a> Transaction<'a> {
                 .for_each(|(it, sink)| *it += account.counts(*sink, (after, reached)));
             self.ledger.rejects.retain(|_, _| self.outlet.destination.is_held_back);
             (self.ledger.done, self.ledger.rejected_rows, self.is_changed) = (reached, account.rejected_rows(), true);
-            // A segment that was held back has had its rejected rows stored, unless there are more now.
-            if !self.outlet.destination.is_held_back || account.has_grown() {
+            if !account.is_as_counted() {
                 self.ledger.rejects.extend(keeper.store(self.job, account).await?.map(|key| (account.index, key)));
             }
         }

@@ -14,17 +14,24 @@ use crate::sql::dialect::{Insert, TableColumn};
 use crate::sql::statement::commas;
 
 pub async fn write(client: &Client, insert: &Insert, batch: &Batch, zone: &Zone) -> weir_core::Result<()> {
-    let written = match insert.columns.iter().map(Wire::of).collect::<Option<Vec<_>>>() {
+    match insert.columns.iter().map(Wire::of).collect::<Option<Vec<_>>>() {
         Some(wires) if insert.mode == Mode::Insert && !insert.has_rules => {
             let target = format!("{} ({})", qualified(&insert.table), insert.column_list());
-            copy::send(client, &target, &batch.columns, &wires, zone).await
+            let copied = copy::send(client, &target, &batch.columns, &wires, zone).await;
+            copied.map_err(|error| weir_core::Error { row: refused_row(&error, insert), ..classify(error) })
         }
-        _ => write_staged(client, insert, batch, zone).await,
-    };
-    written.map_err(|error| match error.code() {
-        Some(&SqlState::INVALID_COLUMN_REFERENCE) if insert.mode == Mode::Upsert => insert.no_unique_key(),
-        _ => classify(error),
-    })
+        _ => write_staged(client, insert, batch, zone).await.map_err(|error| match error.code() {
+            Some(&SqlState::INVALID_COLUMN_REFERENCE) if insert.mode == Mode::Upsert => insert.no_unique_key(),
+            _ => classify(error),
+        }),
+    }
+}
+
+/// The last line of an error's context is `COPY orders, line 9`, in the server's language.
+fn refused_row(error: &Error, insert: &Insert) -> Option<usize> {
+    let context = error.as_db_error()?.where_()?.lines().last()?;
+    let after = context.strip_prefix("COPY ")?.strip_prefix(&insert.table.name)?;
+    after.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse::<usize>().ok()?.checked_sub(1)
 }
 
 /// The way for an upsert, for a table with rules, and for types that only the server can make.
