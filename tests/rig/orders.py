@@ -24,17 +24,17 @@ class Orders:
         self.definition = Path(__file__).with_suffix(".yaml").read_text()
         self._stack = stack
         self._shop = shop
-        self._space = f"rig{uuid.uuid4().hex[:8]}"
+        self.space = f"rig{uuid.uuid4().hex[:8]}"
         self._params = {"shop": shop.url, "least": _LEAST}
-        stack.put_secret(f"{self._space}/secrets/shop_token", TOKEN)
-        stack.put_secret(f"{self._space}/connections/warehouse", connection)
+        stack.put_secret(f"{self.space}/secrets/shop_token", TOKEN)
+        stack.put_secret(f"{self.space}/connections/warehouse", connection)
 
     def edit(self, old: str, new: str) -> None:
         assert old in self.definition
         self.definition = self.definition.replace(old, new)
 
     def start(self, **overrides: object) -> Json:
-        event = {"definition": self.definition, "space": self._space, "params": self._params}
+        event = {"definition": self.definition, "space": self.space, "params": self._params}
         started: Json = self._stack.invoke("schedule", event | overrides)
         return started
 

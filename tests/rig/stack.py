@@ -47,8 +47,8 @@ class Stack:
         name = f"{self.outputs['SecretsPrefix']}/{path}"
         aws.client("secretsmanager").create_secret(Name=name, SecretString=value)
 
-    def object_keys(self) -> set[str]:
-        listing = aws.client("s3").list_objects_v2(Bucket=self.outputs["Bucket"])
+    def staged_keys(self) -> set[str]:
+        listing = aws.client("s3").list_objects_v2(Bucket=self.outputs["Bucket"], Prefix="staged/")
         return {entry["Key"] for entry in listing.get("Contents", [])}
 
     def execution_names(self) -> set[str]:

@@ -34,7 +34,9 @@ fn every_whole_pipeline_in_the_docs_passes_its_check() {
     for page in files_in("docs").into_iter().chain([in_repository("README.md")]) {
         let text = fs::read_to_string(&page).unwrap();
         for found in block.captures_iter(&text).filter(|found| found[1].lines().any(|line| line == "source:")) {
-            assert_eq!(Project::of(&found[1]).shell("weir check p.yaml").stderr, "", "{}", page.display());
+            let project = with_examples();
+            project.write("p.yaml", &found[1]);
+            assert_eq!(project.shell("weir check p.yaml").stderr, "", "{}", page.display());
             checked += 1;
         }
     }
@@ -56,7 +58,7 @@ fn the_demo_runs_twice_and_doubles_no_row() {
 
 fn with_examples() -> Project {
     let project = Project::new();
-    project.shell(&format!("cp '{}'/* .", in_repository("examples").display()));
+    project.shell(&format!("cp -r '{}'/* .", in_repository("examples").display()));
     project
 }
 
@@ -64,7 +66,7 @@ fn with_examples() -> Project {
 fn every_example_has_a_test() {
     assert_eq!(
         with_examples().shell("echo *.yaml").stdout,
-        "api-to-postgres.yaml clean-csv.yaml clean-patients.yaml\n"
+        "api-to-postgres.yaml clean-csv.yaml clean-patients.yaml score-applicants.yaml\n"
     );
 }
 
@@ -120,4 +122,27 @@ fn the_csv_example_splits_its_file() {
          {\"sku\":\"00107\",\"name\":\"Wing nut\",\"price\":1250.00,\"counted\":\"2024-03-11\"}\n"
     );
     assert_eq!(project.read("out/unpriced.csv"), "sku,name\n00310,Washer\n");
+}
+
+#[test]
+fn the_scoring_example_inserts_updates_and_deletes() {
+    let bank = Database::postgres();
+    bank.sql(
+        "CREATE TABLE applicants (id int PRIMARY KEY, age int, salary int, grade text); \
+         CREATE TABLE offers (id int PRIMARY KEY, credit numeric CHECK (credit < 200000)); \
+         INSERT INTO applicants VALUES (1, 17, 900), (2, 25, 3000), (3, 40, 100), (4, 40, 9000), (5, 40, -1); \
+         CREATE TABLE queue (id int PRIMARY KEY); INSERT INTO queue SELECT id FROM applicants",
+    );
+    let project = with_examples().env("WEIR_CONNECTION_BANK", &bank.url);
+    assert_eq!(project.shell("weir test score-applicants.yaml").status, Some(0));
+
+    let report = project.shell("weir run score-applicants.yaml -p floor=30000 --json").succeeded();
+
+    assert_eq!(bank.sql("SELECT * FROM offers"), ["2|72000"]);
+    assert_eq!(bank.sql("SELECT grade FROM applicants ORDER BY id"), ["X", "B", "C", "NULL", "NULL"]);
+    assert_eq!(bank.sql("SELECT id FROM queue ORDER BY id"), ["3", "4", "5"]);
+    assert_eq!(
+        (project.rejected_positions(&report), bank.sql("SELECT status FROM batches")),
+        (vec![4, 5], vec!["succeeded".into()])
+    );
 }

@@ -1,5 +1,6 @@
 //! What crosses crates, in one binary. `tests/run` builds `weir` and starts the servers that these need.
 
+mod callback;
 mod cases;
 mod continuing;
 mod docs;
@@ -7,8 +8,10 @@ mod expressions;
 mod formats;
 mod harness;
 mod http;
+mod http_sink;
 mod layers;
 mod once;
+mod rules;
 mod simulation;
 mod sql;
 mod stores;

@@ -15,6 +15,7 @@ from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_ba
 from werkzeug.serving import make_server
 
 from rig.emulator import cloudformation, machines
+from rig.emulator.faults import Faults
 from rig.emulator.functions import Functions
 from rig.emulator.gateway import Gateway
 
@@ -24,12 +25,14 @@ def main(folder: Path) -> None:
     logs.mkdir(parents=True)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
 
-    gateway = Gateway(DomainDispatcherApplication(create_backend_app), logs / "denied.log")
+    faults = Faults()
+    gateway = Gateway(DomainDispatcherApplication(create_backend_app), logs / "denied.log", faults)
     server = make_server("127.0.0.1", 0, gateway, threaded=True)
     url = f"http://127.0.0.1:{server.port}"
     os.environ["AWS_ENDPOINT_URL"] = url
 
-    functions = Functions(url, folder / "code", logs)
+    functions = Functions(url, folder / "code", logs, faults)
+    gateway.kill = functions.kill
     functions.patch_moto()
     machines.patch_moto()
     cloudformation.patch_moto()

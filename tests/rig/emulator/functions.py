@@ -4,41 +4,60 @@ import io
 import threading
 import zipfile
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
 
 from moto.awslambda.models import LambdaFunction
 
 from rig.aws import role_key
-from rig.emulator.sandbox import Sandbox
+from rig.emulator.faults import Faults
+from rig.emulator.sandbox import Reply, Sandbox
 
 
 class Functions:
-    def __init__(self, url: str, code: Path, logs: Path) -> None:
+    def __init__(self, url: str, code: Path, logs: Path, faults: Faults) -> None:
         self._url = url
         self._code = code
         self._logs = logs
+        self._faults = faults
         self._lock = threading.Lock()
         self._started: list[Sandbox] = []
         self._idle: defaultdict[str, list[Sandbox]] = defaultdict(list)
+        self._busy: defaultdict[str, set[Sandbox]] = defaultdict(set)
 
     def patch_moto(self) -> None:
         """Left alone, moto runs a function in Docker."""
 
         def invoke(function: LambdaFunction, event: object) -> tuple[str, bool, str]:
-            sandbox = self._borrow(function)
-            reply = sandbox.invoke(event, function.function_arn, int(function.timeout))
-            with self._lock:
-                self._idle[function.function_arn].append(sandbox)
+            copies = 2 if self._faults.doubles(function.function_name) else 1
+            with ThreadPoolExecutor() as pool:
+                reply, *_ = pool.map(self._invoke, [function] * copies, [event] * copies)
             return reply.body, reply.failed, ""
 
         patch.object(LambdaFunction, "_invoke_lambda", invoke).start()
+
+    def kill(self, name: str) -> None:
+        """Ends the function's invocations that are under way."""
+        with self._lock:
+            for sandbox in self._busy[name]:
+                sandbox.kill()
 
     def close(self) -> None:
         # Never released, so that a retry cannot start a process after this.
         self._lock.acquire()
         for sandbox in self._started:
             sandbox.kill()
+
+    def _invoke(self, function: LambdaFunction, event: object) -> Reply:
+        sandbox = self._borrow(function)
+        with self._lock:
+            self._busy[function.function_name].add(sandbox)
+        reply = sandbox.invoke(event, function.function_arn, int(function.timeout))
+        with self._lock:
+            self._busy[function.function_name].remove(sandbox)
+            self._idle[function.function_arn].append(sandbox)
+        return reply
 
     def _borrow(self, function: LambdaFunction) -> Sandbox:
         with self._lock:

@@ -1,9 +1,9 @@
-"""What every request passes on its way to moto: IAM, then a queue for each service."""
+"""What every request passes on its way to moto: IAM, faults, and a queue for each service."""
 
 import io
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from pathlib import Path
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -11,12 +11,15 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from werkzeug import Request, Response
 
 from rig.emulator import iam
+from rig.emulator.faults import PATH, Faults
 from rig.emulator.permissions import needed_by
 
 
 class Gateway:
-    def __init__(self, moto: WSGIApplication, denials: Path) -> None:
+    def __init__(self, moto: WSGIApplication, denials: Path, faults: Faults) -> None:
+        self.kill: Callable[[str], None] = lambda _: None
         self._moto = moto
+        self._faults = faults
         self._denials = denials
         # moto tests a condition and then writes, unlocked, so two racing writers could both win.
         self._locks = {service: threading.Lock() for service in ("dynamodb", "s3", "states")}
@@ -24,12 +27,23 @@ class Gateway:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ, populate_request=False)
         environ["wsgi.input"] = io.BytesIO(request.get_data())
+        if request.path == PATH:
+            return self._faults.serve(request)(environ, start_response)
 
         caller = iam.Caller.of(request)
         if refusal := self._refusal(caller, request):
             return _access_denied(caller.service, refusal)(environ, start_response)
+        if self._kills("before", caller, request):
+            return Response(status=503)(environ, start_response)
         with self._locks.get(caller.service, nullcontext()):
-            return self._moto(environ, start_response)
+            reply = self._moto(environ, start_response)
+        self._kills("after", caller, request)
+        return reply
+
+    def _kills(self, moment: str, caller: iam.Caller, request: Request) -> bool:
+        if victim := self._faults.victim(moment, caller.role, caller.service, request):
+            self.kill(victim)
+        return victim is not None
 
     def _refusal(self, caller: iam.Caller, request: Request) -> str | None:
         if caller.role is None:

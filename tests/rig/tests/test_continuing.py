@@ -7,7 +7,7 @@ from rig.relay import Relay
 
 
 def test_a_run_is_continued_after_an_api_outage(stack, orders, shop, database):
-    keys_before = stack.object_keys()
+    keys_before = stack.staged_keys()
     shop.statuses[7] = 503
     cut_short = orders.run().failed()
     assert "503" in cut_short["error"]
@@ -21,7 +21,7 @@ def test_a_run_is_continued_after_an_api_outage(stack, orders, shop, database):
     assert loaded_rows(database) == orders.expected_rows()
     assert report["read"] == len(shop.orders)
     assert report["sinks"][0]["written"] == len(orders.expected_rows())
-    assert stack.object_keys() - keys_before == set()
+    assert stack.staged_keys() - keys_before == set()
 
 
 def test_a_run_is_continued_after_a_database_outage(stack, shop, database, logs):
@@ -55,16 +55,16 @@ def test_a_run_is_continued_after_its_execution_is_aborted(orders, shop, databas
 
 
 def test_a_fresh_start_abandons_the_run_and_its_staged_data(stack, shop, database, logs):
-    keys_before = stack.object_keys()
+    keys_before = stack.staged_keys()
     with closing(Relay(database.url)) as relay:
         orders = Orders(stack, shop, relay.url)
         abandoned = orders.run().failed()
-        assert stack.object_keys() - keys_before
+        assert stack.staged_keys() - keys_before
 
         relay.open()
         report = orders.run(fresh=True).succeeded()
 
     assert report["run"] != abandoned["run"]
     assert loaded_rows(database) == orders.expected_rows()
-    assert stack.object_keys() - keys_before == set()
+    assert stack.staged_keys() - keys_before == set()
     assert logs.denials() == []

@@ -23,11 +23,12 @@ def functions_allowed(stack, service, operation, **arguments):
     return allowed
 
 
-def test_objects_are_written_only_under_staged(stack):
+def test_objects_are_written_only_under_staged_and_kept(stack):
     def writers(key):
         return functions_allowed(stack, "s3", "put_object", Bucket=stack.outputs["Bucket"], Key=key)
 
     assert writers("staged/probe") == {"schedule", "extract", "transform"}
+    assert writers("kept/probe") == {"schedule", "load", "finish"}
     assert writers("probe") == set()
 
 

@@ -33,7 +33,7 @@ def test_no_secret_is_logged_or_stored(stack, orders, shop, database, logs):
         "table": aws.client("dynamodb").scan(TableName=table)["Items"],
         "bucket": [
             aws.client("s3").get_object(Bucket=bucket, Key=key)["Body"].read()
-            for key in stack.object_keys()
+            for key in stack.staged_keys()
         ],
     }
     for secret in (TOKEN, urlsplit(database.url).password):

@@ -3,14 +3,14 @@ from rig.orders import counts, loaded_rows
 
 
 def test_a_paged_api_is_loaded_as_it_is_locally(stack, orders, shop, database, logs):
-    keys_before = stack.object_keys()
+    keys_before = stack.staged_keys()
 
     report = orders.run().succeeded()
 
     assert loaded_rows(database) == orders.expected_rows()
     assert report["read"] == len(shop.orders)
     assert report["sinks"][0]["written"] == len(orders.expected_rows())
-    assert stack.object_keys() - keys_before == set()
+    assert stack.staged_keys() - keys_before == set()
     assert logs.denials() == []
 
     local_database = Database.create()

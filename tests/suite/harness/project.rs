@@ -40,7 +40,8 @@ impl Project {
     }
 
     pub fn write(&self, name: &str, text: &str) {
-        fs::write(self.folder().join(name), text).unwrap();
+        let path = self.folder().join(name);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -73,6 +74,21 @@ impl Project {
 
     pub fn run(&self) -> Ran {
         Ran::wait_for(self.spawn_run(""))
+    }
+
+    pub fn rejects(&self, report: &Value) -> Vec<Value> {
+        let listed = self.shell(&format!("weir rejects {} --json", report["run"]));
+        listed.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn rejected_positions(&self, report: &Value) -> Vec<u64> {
+        self.rejects(report).iter().map(|row| row["position"].as_u64().unwrap()).collect()
+    }
+
+    /// Sends the run's rejected rows through this pipeline.
+    pub fn replay(&self, report: &Value, pipeline: &str) -> Ran {
+        self.write("p.yaml", pipeline);
+        self.shell(&format!("weir replay {} p.yaml --json", report["run"]))
     }
 }
 

@@ -3,8 +3,11 @@
 mod check;
 mod connect;
 mod lookup;
+mod modes;
 mod mysql;
 mod postgres;
+mod replay;
+mod scopes;
 mod sink;
 mod source;
 mod sqlite;

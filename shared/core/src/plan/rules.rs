@@ -24,6 +24,7 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<Pac
     let settings = reader.settings(root, &["inputs", "start", "rules"], &[])?;
     let mut package = Package {
         inputs: read_inputs(reader, settings.get("inputs"), bind, schema),
+        takes_any_column: settings.get("inputs").is_none(),
         start: read_assignments(reader, settings.get("start")),
         groups: Vec::new(),
         explain,

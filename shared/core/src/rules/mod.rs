@@ -12,13 +12,15 @@ mod variables;
 pub use run::Rules;
 pub use table::read_table;
 
-use crate::expr::Expr;
+use crate::expr::{Expr, Schema};
 use crate::mistake::Span;
 
 #[derive(Debug)]
 pub struct Package {
     /// The variables that come from outside. These expressions read the step's columns.
     pub inputs: Vec<(String, Expr)>,
+    /// Without `inputs` in the package, any column is one.
+    pub takes_any_column: bool,
     pub start: Vec<Assignment>,
     pub groups: Vec<Group>,
     /// The column that lists the rules that fired.
@@ -68,6 +70,17 @@ pub struct ConditionColumn {
 }
 
 impl Package {
+    /// Its inputs, and the columns that its rules change.
+    fn inputs(&self, columns: &Schema) -> Vec<(String, Expr)> {
+        let mut inputs = self.inputs.clone();
+        for name in self.assignments().map(|it| &it.variable).filter(|_| self.takes_any_column) {
+            let is_column = columns.is_open || columns.fields.iter().any(|field| field.name == *name);
+            let has_value = inputs.iter().any(|(it, _)| it == name) || self.start.iter().any(|it| it.variable == *name);
+            inputs.extend((is_column && !has_value).then(|| (name.clone(), Expr::column(name, &self.span))));
+        }
+        inputs
+    }
+
     /// Those of its rules, in order.
     pub fn assignments(&self) -> impl Iterator<Item = &Assignment> {
         self.groups.iter().flat_map(|group| &group.rules).flat_map(|rule| &rule.then)

@@ -35,11 +35,12 @@ struct Rule {
 
 impl Rules {
     pub fn compile(label: String, package: &Package, schema: &mut Schema, checker: &mut Checker<'_>) -> Self {
-        let inputs: Vec<_> = package.inputs.iter().map(|(_, value)| checker.value(value, schema, &[]).ty).collect();
-        let scope = typing::scope(package, &inputs, schema, checker);
+        let inputs = package.inputs(schema);
+        let typed = inputs.iter().map(|(name, value)| Field::new(name, checker.value(value, schema, &[]).ty));
+        let scope = typing::scope(package, &typed.collect::<Vec<_>>(), schema, checker);
         let is_set = |name: &str| package.start.iter().chain(package.assignments()).any(|it| it.variable == name);
         let mut first_value = |(index, field): (usize, &Field)| {
-            let value = match package.inputs.get(index) {
+            let value = match inputs.get(index) {
                 Some((_, value)) => value.clone(),
                 None if is_set(&field.name) => Expr::null(&package.span),
                 None => Expr::column(&field.name, &package.span),

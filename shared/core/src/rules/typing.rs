@@ -7,9 +7,9 @@ use crate::rows::Field;
 use crate::value::Type;
 
 /// What a rule can read: the package's variables, with the inputs first, and then the columns that they do not hide.
-pub fn scope(package: &Package, inputs: &[Type], columns: &Schema, checker: &Checker<'_>) -> Schema {
+pub fn scope(package: &Package, inputs: &[Field], columns: &Schema, checker: &Checker<'_>) -> Schema {
     let assignments: Vec<_> = package.start.iter().chain(package.assignments()).collect();
-    let mut fields: Vec<_> = package.inputs.iter().zip(inputs).map(|((name, _), ty)| Field::new(name, *ty)).collect();
+    let (mut fields, input) = (inputs.to_vec(), |at: usize| inputs.get(at).map(|field| field.ty));
     let unset = assignments.iter().map(|it| Field::new(&it.variable, Type::Null));
     for field in unset.chain(columns.fields.iter().cloned()) {
         if fields.iter().all(|known| known.name != field.name) {
@@ -31,14 +31,14 @@ pub fn scope(package: &Package, inputs: &[Type], columns: &Schema, checker: &Che
             }
         }
     };
-    settle(&|at, values, scope| match (inputs.get(at), of_values(values, scope, checker)) {
+    settle(&|at, values, scope| match (input(at), of_values(values, scope, checker)) {
         (None | Some(Type::Null), ty) => ty,
-        (Some(input), ty) => input.widest(ty).unwrap_or(*input),
+        (Some(input), ty) => input.widest(ty).unwrap_or(input),
     });
     // Before any row is read, a variable with a value of unknown type has an unknown type too.
     settle(&|at, values, scope| {
         let is_open = checker.shared_type(values.iter().map(|it| &it.value), scope).1
-            || (inputs.get(at) == Some(&Type::Null) && !checker.has_rows());
+            || (input(at) == Some(Type::Null) && !checker.has_rows());
         if is_open { Type::Null } else { scope.fields[at].ty }
     });
     scope

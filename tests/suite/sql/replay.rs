@@ -1,0 +1,80 @@
+//! A table's rejected rows are kept with their values and types, and replayed as they were read.
+
+use serde_json::json;
+use weir_core::sql::Flavor;
+
+use super::{load, rows};
+use crate::harness::{Database, assert_has, on_databases};
+
+on_databases!(
+    every_type_comes_through_a_replay_unchanged,
+    a_row_is_kept_as_it_was_before_fields,
+    a_replay_adds_to_a_table_that_is_replaced,
+    a_replay_does_not_empty_a_group_again,
+);
+
+fn every_type_comes_through_a_replay_unchanged(database: &Database) {
+    let row = r#"{ok: true, n: 9007199254740993, x: 0.1, amount: 12.50, s: '007', b: "é\0", d: 2024-03-09, t: '08:05:00.25',
+                  at: '2024-03-09T08:05:00.000001Z', span: P1M2DT3H, j: {a: [1.10, 'null']}, none: null}"#;
+    let fields =
+        "[ok, n, x, 'amount:Numeric(12,2)', s, b:Blob, d:Date, t:Time, at:Timestamp, span:Interval, j, none:Int]";
+    load(database, &format!("source: {{rows: {row}, fields: {fields}}}"), "mode: insert").succeeded();
+    let pipeline = |holds| {
+        let source = "timezone: Asia/Shanghai\nsource: {sql: {connection: db, table: t}}";
+        format!("{source}\nerror_limit: 2\nsteps: [require: '1 == {holds}']\nsinks: {{file: out.jsonl}}")
+    };
+    let [direct, replayed] = [1, 0].map(|holds| database.project(&pipeline(holds)));
+    direct.run().succeeded();
+
+    replayed.replay(&replayed.run().succeeded(), &pipeline(1)).succeeded();
+
+    assert_eq!(replayed.read("out.jsonl"), direct.read("out.jsonl"));
+    assert_has(&direct.read("out.jsonl"), &["9007199254740993", "12.50", ":05:00.000001+08:00", "w6kA"]);
+}
+
+fn a_row_is_kept_as_it_was_before_fields(database: &Database) {
+    let json = if database.flavor == Flavor::Postgres { "jsonb" } else { "json" };
+    database.sql(&format!("CREATE TABLE s (id int PRIMARY KEY, age text, doc {json}, unread int)"));
+    database
+        .sql(r#"INSERT INTO s VALUES (1, '30', '{"a": 1}', 0), (2, 'n/a', '{"a": 2}', 0), (3, '7', '{"a": 3}', 0)"#);
+    let pipeline = |age: &str, steps: &str| {
+        let source = format!(
+            "source: {{sql: {{connection: db, table: s}}, fields: {{id: ID, years: '{age}', a: 'doc.a:Int'}}}}"
+        );
+        format!("{source}\nsteps: [{steps}]\nerror_limit: 9\nsinks: {{sql: {{connection: db, table: t}}}}")
+    };
+    let project = database.project(&pipeline("age:Int", "require: years >= 18"));
+
+    let report = project.run().succeeded();
+
+    let kept: Vec<_> = project.rejects(&report).iter().map(|rejected| rejected["row"].clone()).collect();
+    assert_eq!(kept, [json!({"id": 2, "age": "n/a", "doc": {"a": 2}}), json!({"id": 3, "age": "7", "doc": {"a": 3}})]);
+    project.replay(&report, &pipeline("unread", "")).failed_with(&["did not read the column `unread`"]);
+    project.replay(&report, &pipeline("age", "map: {years: 'try(years:Int)'}")).succeeded();
+    assert_eq!(database.sql("SELECT * FROM t ORDER BY id"), ["1|30|1", "2|NULL|2", "3|7|3"]);
+}
+
+fn replayed(database: &Database, sent: &str, settings: &str) {
+    let pipeline = |steps| {
+        format!(
+            "{}\nsteps: [{steps}]\nerror_limit: 9\nsinks: {{sql: {{connection: db, table: t, {settings}}}}}",
+            rows(sent)
+        )
+    };
+    let project = database.project(&pipeline("require: v > 0"));
+    project.replay(&project.run().succeeded(), &pipeline("")).succeeded();
+}
+
+fn a_replay_adds_to_a_table_that_is_replaced(database: &Database) {
+    replayed(database, "[v: 1, v: -2]", "mode: replace");
+
+    assert_eq!(database.sql("SELECT v FROM t ORDER BY v"), ["-2", "1"]);
+}
+
+fn a_replay_does_not_empty_a_group_again(database: &Database) {
+    database.sql("CREATE TABLE t (g int, v int); INSERT INTO t VALUES (1, 99), (2, 99)");
+
+    replayed(database, "[{g: 1, v: 1}, {g: 1, v: -1}, {g: 2, v: -2}]", "mode: replace, within: g");
+
+    assert_eq!(database.sql("SELECT g, v FROM t ORDER BY g, v"), ["1|-1", "1|1", "2|-2"]);
+}
