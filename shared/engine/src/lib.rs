@@ -1,7 +1,7 @@
 //! The five stages of a run, written against [`Store`], [`Blobs`] and [`Host`].
 //!
 //! [`next`] chooses the stage; the state machine and the local driver only obey it. Any stage may die at any
-//! instruction, and a copy believed dead may still be running. `docs/architecture.md` says why each row
+//! instruction, and a copy believed dead may still be running. `docs/exactly-once.md` says why each row
 //! arrives once all the same.
 
 mod blobs;
