@@ -12,12 +12,14 @@ use crate::harness::{Api, Cloud, Project, Reply, assert_has, files_in, in_reposi
 
 const PIPELINE: &str = "
 name: sample
+error_limit: 2
 source:
   http:
     url: ${env.API}
     records: data
     paginate: {cursor: {param: after, next: next}}
 steps:
+  - require: id != 2
   - map:
       price: id * 1.50
       day: \"'2024-03-09':Date + id\"
@@ -39,7 +41,8 @@ fn cloud(folder: &Path) -> Cloud {
     Cloud::new(folder, &[("API", &api.url), ("FOLDER", folder.to_str().unwrap())])
 }
 
-/// Two segments are loaded and held, one is transformed, one is extracted, and one page is still to be read.
+/// Two segments are loaded and held, one of them with a rejected row. One is transformed, one is extracted, and one page
+/// is still to be read.
 #[tokio::test]
 #[ignore = "writes a new sample into the repository"]
 async fn freeze() {
@@ -76,7 +79,7 @@ async fn a_run_of_any_format_is_taken_to_its_end() {
         assert_eq!((report.status, report.read), (Status::Succeeded, 5), "{report:?}");
         let table = rusqlite::Connection::open(project.folder().join("out.db")).unwrap();
         let prices: String = table.query_row("SELECT group_concat(price) FROM t", [], |row| row.get(0)).unwrap();
-        assert_eq!(prices, "1.5,3,4.5,6,7.5");
+        assert_eq!(prices, "1.5,4.5,6,7.5");
         let line = |id: u32| {
             let (cents, day, age) = (id * 150, 9 + id, 68 + id);
             format!(
@@ -87,7 +90,11 @@ async fn a_run_of_any_format_is_taken_to_its_end() {
                 cents % 100
             )
         };
-        assert_eq!(project.read("out.jsonl"), (1..=5).map(line).collect::<String>());
+        assert_eq!(project.read("out.jsonl"), [1, 3, 4, 5].map(line).concat());
+        let [rejects, log] =
+            ["rejects", "log"].map(|it| project.shell(&format!("WEIR_HOME=. weir {it} {}", report.run)));
+        assert_has(&rejects.stdout, &[r#"{"position":2,"step":"step 1 (require)""#, r#""row":{"id":2,"name":"é""#]);
+        assert_has(&log.stdout, &["5 rows in, 4 out, 1 rejected", "id != 2"]);
     }
 }
 

@@ -57,8 +57,8 @@ pub trait Sink: Send {
         Ok(())
     }
 
-    /// Forgets which groups were replaced by the runs whose ids come `before` this one, and by the run `only`.
-    async fn forget_groups(&mut self, _before: &str, _only: Option<&str>) -> Result<()> {
+    /// Forgets which groups were replaced by the runs whose ids come `before` this one, and by these `runs`.
+    async fn forget_groups(&mut self, _before: &str, _runs: &[String]) -> Result<()> {
         Ok(())
     }
 }

@@ -99,17 +99,6 @@ impl Redactor {
     pub fn reveal(&self, text: &str) -> String {
         self.spellings.iter().fold(text.into(), |text, (mark, spelling)| text.replace(mark, &spelling.0))
     }
-
-    /// As [`Self::reveal`], for JSON, in which a mark that is left must be that of a secret which is not known.
-    pub fn reveal_json(&self, json: &str) -> Result<String, Error> {
-        let revealed = self.reveal(json);
-        match revealed.split(MARK).nth(1).and_then(|mark| mark.rsplit_once(':')) {
-            Some((name, _)) => {
-                Err(Error::fail(format!("a record holds the secret `{name}`, which the pipeline no longer has")))
-            }
-            None => Ok(revealed),
-        }
-    }
 }
 
 /// Concealed JSON with stars in place of its secrets.

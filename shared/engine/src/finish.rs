@@ -81,7 +81,7 @@ impl Job {
     /// commit whose reply was lost. Gives the reasons why some could not be read.
     pub(crate) async fn close_ledgers(&self, run: &mut Run) -> Result<Vec<Error>> {
         let (mut doubts, mut rejects, is_releasing) = (Vec::new(), BTreeMap::new(), run.is_releasing());
-        let mut is_released = is_releasing;
+        let mut is_released = is_releasing && self.destinations().iter().any(|destination| destination.is_held_back);
         for destination in self.destinations().iter().filter(|destination| destination.is_held_back == is_releasing) {
             let ledger = self.close(destination).await.map_err(|error| doubts.push(self.presentable(error)));
             let ledger = ledger.ok().filter(|ledger| ledger.run == self.ticket.run);
@@ -111,13 +111,15 @@ impl Job {
         sink.commit(&ledger).await.map(|()| ledger)
     }
 
-    /// A replay must know the groups that its run has replaced, so they are kept as long as rejected rows are.
+    /// A replay must know the groups that its run has replaced, until the pipeline runs again.
     async fn forget_groups(&self, run: &Run) -> Result<()> {
         let expired = keys::ids_from(self.engine.now(), STAGED_AGE + limits::REJECTS_AGE);
-        let own = (!run.has_rejects()).then_some(&*self.ticket.run);
+        let own = (run.replay.is_some() || !run.has_rejects()).then_some(&self.ticket.run);
+        let spent: Vec<_> =
+            own.into_iter().chain(run.follows.iter().filter(|_| run.replay.is_none())).cloned().collect();
         let has_groups = |it: &&Destination| it.sinks.iter().any(|sink| !self.plan.sinks[*sink].within().is_empty());
         for destination in self.destinations().iter().filter(has_groups) {
-            self.open(destination).await?.forget_groups(&expired, own).await?;
+            self.open(destination).await?.forget_groups(&expired, &spent).await?;
         }
         Ok(())
     }

@@ -62,11 +62,8 @@ pub(crate) fn environment(host: &dyn Host, needs: &Needs) -> BTreeMap<String, St
     needs.env.iter().filter_map(|name| Some((name.clone(), host.env(name)?))).collect()
 }
 
-/// What this run does.
 pub(crate) async fn plan(host: &dyn Host, space: &Space, pipeline: &Pipeline, run: &Run) -> Result<Plan, Refusal> {
-    let mut plan = pipeline.plan(&inputs(host, space, pipeline, run).await?)?;
-    run.replay.iter().for_each(|replay| replay.adapt(&mut plan));
-    Ok(plan)
+    Ok(pipeline.plan(&inputs(host, space, pipeline, run).await?)?)
 }
 
 /// Fetches what the pipeline asks for. What is missing is left out, for its plan to point at.

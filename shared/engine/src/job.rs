@@ -86,7 +86,7 @@ impl Engine {
         let definition = definition.ok_or_else(|| Error::fail("the run's definition is gone from the staged data"))?;
         let pipeline = Pipeline::parse(format::decode(&definition)?).map_err(Error::fail)?;
         let plan = host::plan(&*self.host, &ticket.space, &pipeline, &run.value).await?;
-        Ok(Job::new(self, ticket.clone(), plan.into(), run))
+        Ok(Job::new(self, ticket.clone(), run.value.adapted(plan).into(), run))
     }
 }
 

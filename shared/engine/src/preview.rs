@@ -25,7 +25,7 @@ impl Engine {
     /// The plan of a run that is not started.
     pub(crate) async fn trial_plan(&self, start: &Start) -> Result<Arc<Plan>, Refusal> {
         let (lease, _) = self.latest(&start.space, &start.pipeline.name).await?;
-        let run = self.new_run(start, None, lease.value.last_success).await?;
+        let run = self.new_run(start, None, &lease.value).await?;
         Ok(host::plan(&*self.host, &start.space, &start.pipeline, &run).await?.into())
     }
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use weir_connectors::Provenance;
+use weir_core::redact::Redactor;
 use weir_core::space::Space;
 use weir_core::{Error, Result, limits};
 
@@ -19,10 +21,30 @@ pub struct RejectedRow {
     pub causes: Vec<Cause>,
     /// The source's record as JSON, with marks in place of the run's secrets.
     pub record: String,
+    /// If it has marks, a checksum of what it was. A secret that has changed since must not get into the data.
+    checksum: Option<String>,
     /// The source could not split it into values.
     pub is_broken: bool,
     /// The sinks that took a row that was made of it, by their places in the report.
     pub written_by: Vec<usize>,
+}
+
+impl RejectedRow {
+    pub(crate) fn new(position: u64, causes: Vec<Cause>, record: &str, redactor: &Redactor) -> Self {
+        let concealed = redactor.conceal(record);
+        let checksum = (concealed != record).then(|| checksum(record));
+        Self { position, causes, record: concealed, checksum, is_broken: false, written_by: Vec::new() }
+    }
+
+    /// The record as it was, if the secrets in it are still known.
+    pub(crate) fn revealed(&self, redactor: &Redactor) -> Option<String> {
+        let Some(expected) = &self.checksum else { return Some(self.record.clone()) };
+        Some(redactor.reveal(&self.record)).filter(|record| checksum(record) == *expected)
+    }
+}
+
+fn checksum(record: &str) -> String {
+    hex::encode(&Sha256::digest(record)[..3])
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use weir_core::plan::Params;
 use weir_core::wording::excerpt;
 use weir_core::{Error, limits};
 
-use crate::replay::Replay;
+use crate::replay::{Replay, SinkId};
 use crate::{Flow, Report, Status};
 
 /// One Store item. Every change to it is a conditional write by the holder of its epoch.
@@ -27,6 +27,8 @@ pub struct Run {
     /// Those that the pipeline reads, as they stood when the run began.
     pub(crate) vars: BTreeMap<String, String>,
     pub(crate) last_success: Option<Timestamp>,
+    /// The pipeline's last run before it that was no replay.
+    pub(crate) follows: Option<String>,
     /// How many segments have been published.
     pub(crate) segments: u64,
     /// The blob with the source's position after the last of them.
@@ -41,6 +43,7 @@ pub struct Run {
     /// What the load met in the rows.
     pub(crate) failure: Option<Error>,
     pub(crate) rounded: BTreeMap<String, u64>,
+    pub(crate) sink_ids: Vec<SinkId>,
     /// For each sink, the position up to which it has taken its rows for good.
     pub(crate) settled: Vec<u64>,
     /// A blob that names, for some segments, later blobs of rejected rows than their own items do.
@@ -82,6 +85,8 @@ pub(crate) struct Queued {
 pub(crate) struct Lease {
     pub run: String,
     pub last_success: Option<Timestamp>,
+    /// The latest that was no replay.
+    pub last_full_run: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -13,9 +13,9 @@ use weir_core::{Class, Error, Result, limits};
 
 use crate::finish::uncounted;
 use crate::history::Versioned;
-use crate::replay::Replay;
-use crate::run::{SourceState, remark};
-use crate::{Engine, Job, Report, Run, Shelf, SinkReport, Status, Ticket, Write, format, host, keys};
+use crate::replay::{Replay, SinkId};
+use crate::run::{Lease, SourceState, remark};
+use crate::{Engine, Job, Report, Run, Shelf, SinkReport, Status, Ticket, format, host, keys};
 
 pub struct Start {
     pub pipeline: Pipeline,
@@ -67,18 +67,18 @@ impl Engine {
         {
             return Err(already_running(last).into());
         }
-        let new = self.new_run(start, previous, lease.value.last_success).await?;
+        let new = self.new_run(start, previous, &lease.value).await?;
         let mut run = match last.clone().filter(|last| !start.fresh && last.value.is_continued_by(&new)) {
             Some(Versioned { version, value }) => Versioned { version, value: value.continued(&new) },
             None => Versioned { version: 0, value: new },
         };
         let (is_new, mut writes) = (run.version == 0, Vec::new());
-        let mut plan = host::plan(&*self.host, space, pipeline, &run.value).await?;
+        let plan = host::plan(&*self.host, space, pipeline, &run.value).await?;
         if is_new {
-            writes.extend(self.claim_replay(start, &mut run.value, previous, &mut plan).await?);
+            writes.extend(self.claim_replay(space, &mut run.value, previous, &plan).await?);
         }
+        let (plan, ticket) = (Arc::new(run.value.adapted(plan)), Ticket::of(space, &run.value));
         run.value.take_in(&plan, is_new)?;
-        let (plan, ticket) = (Arc::new(plan), Ticket::of(space, &run.value));
 
         // The last run's plan is gone with its process, and this one is the nearest to it.
         let last = last.map(|last| (Job::new(self, Ticket::of(space, &last.value), plan.clone(), last.clone()), last));
@@ -87,14 +87,13 @@ impl Engine {
         }
         let mut abandoned = last.filter(|(_, last)| is_new && last.value.is_unfinished());
         if let Some((job, last)) = &mut abandoned {
-            run.value
-                .report
-                .warnings
-                .extend((!start.fresh && last.value.report.read > 0).then(|| not_continued(&last.value)));
+            let is_surprise = !start.fresh && start.replay.is_none() && last.value.report.read > 0;
+            remark(&mut run.value.report.warnings, is_surprise.then(|| not_continued(&last.value)));
             job.give_way(&mut last.value, &run.value).await?;
             writes.push(last.put(keys::run(space, &job.ticket.run)));
         }
         lease.value.run = ticket.run.clone();
+        lease.value.last_full_run = start.replay.is_none().then(|| ticket.run.clone()).or(lease.value.last_full_run);
         writes.extend([run.put(keys::run(space, &ticket.run)), lease.put(keys::pipeline(space, &pipeline.name))]);
         if !self.store.commit(writes).await? {
             return Ok(None);
@@ -107,38 +106,6 @@ impl Engine {
             tracing::info!("continuing the run {}, which was cut short", ticket.run);
         }
         Ok(Some(Job::new(self, ticket, plan, Versioned { version: run.version + 1, ..run })))
-    }
-
-    /// If `run` is a replay, the write that lists it with the run that it replays.
-    async fn claim_replay(
-        &self,
-        start: &Start,
-        run: &mut Run,
-        last: Option<&Run>,
-        plan: &mut Plan,
-    ) -> Result<Option<Write>> {
-        let Some(replay) = &mut run.replay else { return Ok(None) };
-        let mut origin = self.run_named(&start.space, &replay.of).await?;
-        let earlier = match origin.value.replays.last() {
-            Some(id) if last.is_none_or(|last| last.report.run != *id) => {
-                Some(self.run_named(&start.space, id).await?.value)
-            }
-            _ => None,
-        };
-        // An earlier replay of the same run gives way, since this one sends whatever that has not.
-        let in_the_way = last.filter(|last| last.report.replay_of != run.report.replay_of).into_iter().chain(&earlier);
-        if let Some(Run { report, .. }) = in_the_way.into_iter().find(|run| run.is_unfinished()) {
-            let (id, name) = (&report.run, &report.pipeline);
-            return Err(Error::fail(format!("the run {id} of `{name}` was cut short; continue it before this replay")));
-        }
-        if run.last_success > Some(origin.value.report.started_at) {
-            let warning = "the pipeline has succeeded since, and may have sent newer rows than these, or the same";
-            run.report.warnings.push(warning.into());
-        }
-        replay.after = origin.value.replays.clone();
-        replay.measure_files(plan);
-        origin.value.replays.push(run.report.run.clone());
-        Ok(Some(origin.put(keys::run(&start.space, &replay.of))))
     }
 
     /// Refuses a start that repeats the run under way. For a host that makes any other start wait its turn.
@@ -168,12 +135,7 @@ impl Engine {
 
     /// A pipeline's epochs rise from run to run, so the ledger can tell a straggler of any earlier one. They keep up
     /// with the clock, so that a store restored from a backup is not taken for one.
-    pub(crate) async fn new_run(
-        &self,
-        start: &Start,
-        last: Option<&Run>,
-        last_success: Option<jiff::Timestamp>,
-    ) -> Result<Run> {
+    pub(crate) async fn new_run(&self, start: &Start, last: Option<&Run>, lease: &Lease) -> Result<Run> {
         let (needs, shelf, mut vars) =
             (start.pipeline.needs(None), Shelf::variables(&*self.store, &start.space), BTreeMap::new());
         for name in &needs.vars {
@@ -199,8 +161,9 @@ impl Engine {
             digest: hex::encode(digest),
             params: start.params.clone(),
             vars,
-            last_success,
-            replay: start.replay.clone().map(|of| Replay { of, ..Replay::default() }),
+            last_success: lease.last_success,
+            follows: lease.last_full_run.clone(),
+            replay: start.replay.clone().map(Replay::of),
             ..Run::default()
         })
     }
@@ -235,9 +198,8 @@ fn source_changed(run: &Run) -> Error {
 impl Job {
     /// Ends this job's run in favour of `successor`, with the counts that its ledgers have if this plan leads to them.
     async fn give_way(&self, run: &mut Run, successor: &Run) -> Result<()> {
-        let names = |run: &Run| run.report.sinks.iter().map(|sink| sink.name.clone()).collect::<Vec<_>>();
         if run.report.status == Status::Running && run.may_be_loading() {
-            let doubts = match names(run) == names(successor) {
+            let doubts = match run.sink_ids == successor.sink_ids {
                 true => self.close_ledgers(run).await?,
                 false => vec![Error::fail("the pipeline's sinks have changed since")],
             };
@@ -260,7 +222,7 @@ impl Run {
             (self.parallel, self.has_callback) = (plan.parallel, plan.callback.is_some());
             self.holds_back = Destination::all(&plan.sinks, plan.scope).iter().any(|it| it.is_held_back);
             self.has_groups = plan.sinks.iter().any(|sink| !sink.within().is_empty());
-            self.settled = vec![0; plan.sinks.len()];
+            (self.settled, self.sink_ids) = (vec![0; plan.sinks.len()], SinkId::all(plan));
             self.report.sinks =
                 plan.sinks.iter().map(|it| SinkReport { name: it.name.clone(), counts: Counts::of(it) }).collect();
             remark(&mut self.report.warnings, lookup_warnings(plan));

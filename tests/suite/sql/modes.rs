@@ -197,3 +197,22 @@ fn a_table_without_transactions_is_not_sent_its_rows_again_after_a_refusal() {
 
     assert_eq!(database.sql("SELECT value FROM t ORDER BY 1"), ["1", "2"]);
 }
+
+#[test]
+fn a_group_is_one_however_its_values_are_spelled() {
+    let database = Database::postgres();
+    database.sql("CREATE TABLE t (id uuid, code char(4), v int CHECK (v <> 2))");
+    let id = "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11";
+    // The refused row sets the others apart.
+    let sent = format!(
+        "[{{id: {id}, code: a, v: 1}}, {{id: {id}, code: a, v: 2}}, {{id: {}, code: 'a  ', v: 3}}]",
+        id.to_lowercase()
+    );
+    load(&database, &(rows(&sent) + "\ntransaction: row\nerror_limit: 2"), "mode: replace, within: [id, code]")
+        .succeeded();
+    assert_eq!(database.sql("SELECT v FROM t ORDER BY v; DROP TABLE t"), ["1", "3"]);
+
+    let widening = Api::paged(vec![r#"[{"g": 1}]"#, r#"[{"g": 0.5}, {"g": 1}]"#]);
+    load(&database, &widening.source(), "mode: replace, within: g").succeeded();
+    assert_eq!(database.sql("SELECT g FROM t ORDER BY g"), ["0.5", "1", "1"]);
+}

@@ -11,6 +11,7 @@ on_databases!(
     a_row_is_kept_as_it_was_before_fields,
     a_replay_adds_to_a_table_that_is_replaced,
     a_replay_does_not_empty_a_group_again,
+    after_a_later_run_only_whole_groups_are_replayed,
 );
 
 fn every_type_comes_through_a_replay_unchanged(database: &Database) {
@@ -77,4 +78,50 @@ fn a_replay_does_not_empty_a_group_again(database: &Database) {
     replayed(database, "[{g: 1, v: 1}, {g: 1, v: -1}, {g: 2, v: -2}]", "mode: replace, within: g");
 
     assert_eq!(database.sql("SELECT g, v FROM t ORDER BY g, v"), ["1|-1", "1|1", "2|-2"]);
+}
+
+fn after_a_later_run_only_whole_groups_are_replayed(database: &Database) {
+    let sinks = [
+        ("sql: {connection: db, table: whole, mode: replace}", false),
+        ("sql: {connection: db, table: part, mode: replace, within: g}", false),
+        ("file: out.csv", false),
+        ("sql: {connection: db, table: t, mode: replace, within: g}, steps: [explode: v]", true),
+    ];
+    for (sink, is_replayed) in sinks {
+        let pipeline = |steps| {
+            format!(
+                "{}\nsteps: [{steps}]\nerror_limit: 9\nsinks: {{{sink}}}",
+                rows("[{g: 1, v: [1]}, {g: 2, v: [2, 3]}]")
+            )
+        };
+        let project = database.project(&pipeline("require: g == 1"));
+        let first = project.run().succeeded();
+        project.write("p.yaml", &pipeline(""));
+        project.run().succeeded();
+
+        let replayed = project.replay(&first, &pipeline(""));
+
+        assert_has(if is_replayed { &replayed.stdout } else { &replayed.stderr }, &["has run again since"]);
+        assert_eq!(replayed.status, Some(i32::from(!is_replayed)), "{sink}");
+    }
+    assert_eq!(database.sql("SELECT count(*) FROM t UNION ALL SELECT count(*) FROM _weir_groups"), ["3", "0"]);
+}
+
+#[test]
+fn sinks_are_known_by_how_they_are_written_and_not_by_their_order() {
+    let (one, other) = (Database::sqlite(), Database::sqlite());
+    other.sql("CREATE TABLE t (value int CHECK (value <> 2))");
+    let pipeline = |first: &Database, second: &Database| {
+        let sink = |database: &Database| format!("sql: {{connection: '{}', table: t}}", database.url);
+        let sinks = format!("[{}, {}, file: '${{run.id}}.csv']", sink(first), sink(second));
+        format!("source: {{rows: [1, 2]}}\ntransaction: row\nerror_limit: 2\nsinks: {sinks}")
+    };
+    let project = one.project(&pipeline(&one, &other));
+    let first = project.run().succeeded();
+    other.sql("DROP TABLE t");
+
+    project.replay(&first, &pipeline(&other, &one)).succeeded();
+
+    assert_eq!([one, other].map(|it| it.sql("SELECT value FROM t").join(" ")), ["1 2", "2"]);
+    assert_eq!(project.shell("cat *.csv").stdout, "value\n1\n2\nvalue\n");
 }

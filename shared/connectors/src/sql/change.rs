@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use weir_core::plan::Mode;
 use weir_core::rows::{Batch, Builder, Field, write_key};
 use weir_core::sql::Flavor;
-use weir_core::value::{Type, Value};
+use weir_core::value::{Type, Value, Zone, cast};
 use weir_core::{Error, Result};
 
+use super::bound::Bound;
 use super::dialect::{Dialect, Insert};
 use super::statement::{Statement, commas, qualified};
 
@@ -16,7 +17,7 @@ pub const STAGED: &str = "_weir";
 
 /// Gives how many rows matched none, as if they had been sent one by one.
 pub async fn change(dialect: &mut dyn Dialect, insert: &Insert, batch: &Batch) -> Result<u64> {
-    let (last, times): (Vec<_>, Vec<_>) = last_of_each_key(batch, &insert.key).into_iter().unzip();
+    let (last, times): (Vec<_>, Vec<_>) = last_of_each_key(&comparable(insert, batch)).into_iter().unzip();
     let mut distinct = batch.take(&last);
     add_numbers(&mut distinct, times);
     let join = Join { flavor: dialect.flavor(), insert, stage: dialect.stage(insert, &distinct).await? };
@@ -31,11 +32,36 @@ pub async fn change(dialect: &mut dyn Dialect, insert: &Insert, batch: &Batch) -
     dialect.execute(join.delete()).await.map(|()| keys + (batch.len - distinct.len) as u64)
 }
 
+/// The key's columns, spelled so that two values are the same if they are to the database, now or once it is wider.
+pub fn comparable(insert: &Insert, batch: &Batch) -> Batch {
+    let mut keys = batch.only(insert.key.iter().copied());
+    for ((field, values), column) in keys.fields.iter_mut().zip(&mut keys.columns).zip(&insert.key) {
+        let column = &insert.columns[*column];
+        let respell: fn(Value<'_>) -> String = match column.base.trim_start_matches("pg_catalog.") {
+            _ if column.bounds.contains(&Bound::Uuid) => |uuid| text(uuid).replace(['-', '{', '}'], "").to_lowercase(),
+            "bpchar" | "char" => |padded| text(padded).trim_end_matches(' ').into(),
+            _ if field.ty.is_number() => |number| match cast(number, Type::NUMERIC, &Zone::UTC, &mut String::new()) {
+                Ok(Value::Numeric(exact)) => text(Value::Numeric(exact.trimmed())),
+                _ => text(number),
+            },
+            _ => continue,
+        };
+        let mut texts = Builder::new(Type::Text, batch.len);
+        values.values().for_each(|value| texts.push(Value::Text(&respell(value))));
+        (field.ty, *values) = (Type::Text, texts.finish());
+    }
+    keys
+}
+
+fn text(value: Value<'_>) -> String {
+    value.to_text(&Zone::UTC).unwrap_or_default()
+}
+
 /// In order, each with the number of rows that have its key.
-pub fn last_of_each_key(batch: &Batch, key: &[usize]) -> Vec<(usize, i64)> {
-    let (columns, mut bytes, mut found) = (batch.only(key.iter().copied()).columns, Vec::new(), HashMap::new());
-    for row in 0..batch.len {
-        write_key(&columns, row, &mut bytes);
+pub fn last_of_each_key(keys: &Batch) -> Vec<(usize, i64)> {
+    let (mut bytes, mut found) = (Vec::new(), HashMap::new());
+    for row in 0..keys.len {
+        write_key(&keys.columns, row, &mut bytes);
         let (last, times) = found.entry(bytes.clone()).or_insert((row, 0));
         (*last, *times) = (row, *times + 1);
     }

@@ -8,7 +8,7 @@ use weir_core::plan::TableName;
 use weir_core::rows::{Batch, write_key};
 use weir_core::sql::Flavor;
 
-use super::change::{Join, add_numbers, last_of_each_key};
+use super::change::{Join, add_numbers, comparable, last_of_each_key};
 use super::dialect::{Dialect, Insert};
 use super::ledger::own_table;
 use super::statement::{Statement, qualified};
@@ -30,9 +30,10 @@ impl Groups {
 
     /// Deletes the rows of those groups that the run has not met before.
     pub async fn empty(&self, dialect: &mut dyn Dialect, delete: &Insert, groups: &Batch) -> Result<()> {
-        let rows: Vec<_> = last_of_each_key(groups, &delete.key).into_iter().map(|(row, _)| row).collect();
+        let keys = comparable(delete, groups);
+        let rows: Vec<_> = last_of_each_key(&keys).into_iter().map(|(row, _)| row).collect();
         let mut groups = groups.take(&rows);
-        let (highs, lows) = digests(delete, &groups);
+        let (highs, lows) = digests(delete, &keys.take(&rows));
         [highs, lows].into_iter().for_each(|numbers| add_numbers(&mut groups, numbers));
 
         let (flavor, run, high, low) = (dialect.flavor(), &self.run, delete.columns.len(), delete.columns.len() + 1);
@@ -46,10 +47,10 @@ impl Groups {
         dialect.execute(join.delete()).await
     }
 
-    pub async fn forget(&self, dialect: &mut dyn Dialect, before: &str, only: Option<&str>) -> Result<()> {
+    pub async fn forget(&self, dialect: &mut dyn Dialect, before: &str, runs: &[String]) -> Result<()> {
         let delete =
             Statement::new(dialect.flavor(), format!("DELETE FROM {}", qualified(dialect.flavor(), &self.table)));
-        for (sign, run) in [("<", before)].into_iter().chain(only.map(|run| ("=", run))) {
+        for (sign, run) in [("<", before)].into_iter().chain(runs.iter().map(|run| ("=", run.as_str()))) {
             dialect
                 .query(&delete.clone().then(|it| format!("WHERE run {sign} {}", it.mark(&Constant::text(run)))))
                 .await?;

@@ -72,7 +72,7 @@ struct Database {
     run: String,
     /// The end of one sets the next, which saves a round trip.
     has_savepoint: bool,
-    /// Under a strict savepoint, the rows that broke a deferred constraint before it.
+    /// If savepoints are strict, the rows that broke a deferred constraint before the last.
     deferred: Option<u64>,
     zone: Zone,
 }
@@ -169,7 +169,7 @@ impl Sink for Database {
     }
 
     async fn begin(&mut self) -> Result<Ledger> {
-        self.has_savepoint = false;
+        (self.has_savepoint, self.deferred) = (false, None);
         match &mut self.ledger {
             Some(ledger) => ledger.begin(&mut *self.dialect).await,
             None => self.dialect.begin().await.map(|()| Ledger::default()),
@@ -186,7 +186,9 @@ impl Sink for Database {
     }
 
     async fn mark(&mut self, is_strict: bool) -> Result<()> {
-        self.deferred = if is_strict { Some(self.dialect.check_deferred().await.map_err(for_good)?) } else { None };
+        if is_strict && self.deferred.is_none() {
+            self.deferred = Some(self.dialect.check_deferred().await.map_err(for_good)?);
+        }
         if std::mem::replace(&mut self.has_savepoint, true) {
             return Ok(());
         }
@@ -194,10 +196,11 @@ impl Sink for Database {
     }
 
     async fn keep(&mut self) -> Result<()> {
-        if let Some(before) = self.deferred
-            && self.dialect.check_deferred().await? > before
-        {
-            return Err(Error::reject("FOREIGN KEY constraint failed"));
+        if let Some(before) = &mut self.deferred {
+            match self.dialect.check_deferred().await? {
+                broken if broken > *before => return Err(Error::reject("FOREIGN KEY constraint failed")),
+                broken => *before = broken,
+            }
         }
         self.dialect.execute("RELEASE SAVEPOINT weir; SAVEPOINT weir".into()).await
     }
@@ -225,9 +228,9 @@ impl Sink for Database {
         self.dialect.rollback().await
     }
 
-    async fn forget_groups(&mut self, before: &str, only: Option<&str>) -> Result<()> {
+    async fn forget_groups(&mut self, before: &str, runs: &[String]) -> Result<()> {
         match &self.groups {
-            Some(groups) => groups.forget(&mut *self.dialect, before, only).await,
+            Some(groups) => groups.forget(&mut *self.dialect, before, runs).await,
             None => Ok(()),
         }
     }

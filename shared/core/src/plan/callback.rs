@@ -37,10 +37,10 @@ impl Callback {
     }
 }
 
-pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Callback> {
+pub(super) fn read(reader: &mut Reader<'_>, node: &Node, sinks: &[Sink]) -> Option<Callback> {
     if let Kind::Scalar(..) = node.kind {
         return http::read_sink(reader, node).map(|request| Callback::Url(request.into()));
     }
     let fields: Vec<_> = Callback::fields().iter().map(Selection::declared).collect();
-    Some(Callback::Sinks(sinks::read(reader, Some(node), "callback", &Schema::closed(&fields))))
+    Some(Callback::Sinks(sinks::read(reader, Some(node), "callback", &Schema::closed(&fields), sinks)))
 }

@@ -251,8 +251,8 @@ fn read(reader: &mut Reader<'_>, root: &Node) -> Option<Plan> {
     let mut schema = Schema { fields: Vec::new(), is_open: true };
     let source = reader.required(&top, "source").and_then(|node| source::read(reader, node, &mut schema));
     let steps = steps::read(reader, top.get("steps"), "step", &mut schema);
-    let sinks = sinks::read(reader, top.get("sinks"), "sink", &schema);
-    let callback = top.get("callback").and_then(|node| callback::read(reader, node));
+    let sinks = sinks::read(reader, top.get("sinks"), "sink", &schema, &[]);
+    let callback = top.get("callback").and_then(|node| callback::read(reader, node, &sinks));
     let (context, document, redactor) = (reader.context.clone(), reader.document.clone(), reader.redactor.clone());
     Some(Plan {
         context,

@@ -12,6 +12,9 @@ use crate::wording::suggestion;
 
 pub struct Sink {
     pub name: String,
+    /// Its name and its connection or URL as they stand in the file, which is how a replay knows it.
+    pub written_name: String,
+    pub written_address: String,
     /// Its own `steps`, then `when` as a filter, then `fields` as a select.
     pub steps: Vec<Step>,
     /// How many of them come before `when`.
@@ -90,14 +93,23 @@ impl Sink {
     }
 }
 
-/// `label` is what messages call one of them, before its number.
-pub(super) fn read(reader: &mut Reader<'_>, list: Option<&Node>, label: &str, schema: &Schema) -> Vec<Sink> {
+/// `label` is what messages call one of them, before its number. None may overwrite one of `others`.
+pub(super) fn read(
+    reader: &mut Reader<'_>,
+    list: Option<&Node>,
+    label: &str,
+    schema: &Schema,
+    others: &[Sink],
+) -> Vec<Sink> {
     let mut sinks: Vec<Sink> = Vec::new();
     for (index, node) in list.map_or(&[][..], Node::items).iter().enumerate() {
         let Some(sink) = read_one(reader, node, &format!("{label} {}", index + 1), schema.clone()) else { continue };
-        if sinks.iter().any(|other| overwrites(&sink.target, &other.target) || overwrites(&other.target, &sink.target))
+        if sinks
+            .iter()
+            .chain(others)
+            .any(|other| overwrites(&sink.target, &other.target) || overwrites(&other.target, &sink.target))
         {
-            reader.wrong::<()>(node, "an earlier sink writes the same file");
+            reader.wrong::<()>(node, "another sink writes the same file");
         }
         sinks.push(sink);
     }
@@ -123,7 +135,12 @@ fn read_one(reader: &mut Reader<'_>, node: &Node, label: &str, mut schema: Schem
         let label = format!("{label} ({key})");
         steps.extend(settings.get(key).and_then(|node| steps::read_step(reader, kind, node, label, &mut schema)));
     }
-    let (usual_name, target) = match reader.one_of(&settings, &["sql", "file", "http"])? {
+    let (kind, node) = reader.one_of(&settings, &["sql", "file", "http"])?;
+    let written = |keys: [&str; 2]| keys.into_iter().find_map(|key| node.get(key)).unwrap_or(node).scalar().to_owned();
+    let usual_name = if kind == "http" { kind.into() } else { written(["table", "path"]) };
+    let written_name = settings.get("name").map_or(usual_name, |name| name.scalar().into());
+    let written_address = written(["connection", "url"]);
+    let (usual_name, target) = match (kind, node) {
         ("sql", node) => read_sql(reader, node, &schema).map(|sql| (sql.table.to_string(), Target::Sql(sql)))?,
         ("file", node) => file::read_sink(reader, node).map(|file| (file.label.clone(), Target::File(file)))?,
         (_, node) => {
@@ -131,7 +148,8 @@ fn read_one(reader: &mut Reader<'_>, node: &Node, label: &str, mut schema: Schem
             ("http".into(), Target::Http(sink.into()))
         }
     };
-    Some(Sink { name: reader.redactor.redact(&name.unwrap_or(usual_name)), steps, own_steps, target })
+    let name = reader.redactor.redact(&name.unwrap_or(usual_name));
+    Some(Sink { name, written_name, written_address, steps, own_steps, target })
 }
 
 fn read_sql(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<SqlSink> {

@@ -35,6 +35,11 @@ impl Node {
         if let Kind::Map(entries) = &self.kind { entries } else { &[] }
     }
 
+    /// Empty for a list or a map.
+    pub fn scalar(&self) -> &str {
+        if let Kind::Scalar(text, _) = &self.kind { text } else { "" }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.entries().iter().find(|entry| entry.key == key).map(|entry| &entry.value)
     }

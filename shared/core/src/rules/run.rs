@@ -1,5 +1,7 @@
 //! A package that has been checked against its columns, and how it is applied.
 
+use std::collections::BTreeSet;
+
 use super::matcher::{BLOCK, Matcher};
 use super::variables::Variables;
 use super::{Assignment, Hit, Package, typing};
@@ -55,8 +57,22 @@ impl Rules {
             outputs: Vec::new(),
             explain: package.explain.clone(),
         };
-        for index in package.assignments().map(|it| place(&it.variable, &scope)) {
-            this.outputs.extend((!this.outputs.contains(&index)).then_some(index));
+        let programs = this.groups.iter().flat_map(|group| &group.rules).flat_map(|rule| &rule.then);
+        for ((index, program), Assignment { variable, value, .. }) in programs.zip(package.assignments()) {
+            if this.outputs.contains(index) {
+                continue;
+            }
+            this.outputs.push(*index);
+            let mut read = BTreeSet::new();
+            program.add_columns(&mut read);
+            let starts_as_null = *index >= inputs.len() && package.start.iter().all(|it| it.variable != *variable);
+            if starts_as_null && read.contains(index) && schema.fields.iter().any(|it| it.name == *variable) {
+                let mistake =
+                    Mistake::new(&value.span, format!("`{variable}` is NULL here, and not the column of that name"));
+                checker
+                    .mistakes
+                    .push(mistake.help("list it under `inputs`, or give it a value under `start`".to_owned()));
+            }
         }
         for field in this.outputs.iter().map(|index| scope.fields[*index].clone()).chain(this.explanation()) {
             match schema.fields.iter_mut().find(|known| known.name == field.name) {

@@ -4,9 +4,13 @@ use super::{Assignment, ConditionColumn, Group, Hit, Rule, cell};
 use crate::csv::{CsvReader, CsvRows, DELIMITERS};
 use crate::expr::{self, Expr, Text};
 use crate::mistake::{Mistake, Span};
+use crate::value::Decimal;
 
 /// Marks the heading of an output.
 const ARROW: &str = "->";
+
+/// Marks the heading of a column that is only for people.
+const REMARK: char = '#';
 
 /// A row that is not empty.
 struct Line {
@@ -20,7 +24,14 @@ struct Line {
 pub fn read_table(label: &str, text: &str, start: usize, hit: Hit, known: &[&str]) -> Result<Group, Vec<Mistake>> {
     let (delimiter, lines) = from_header(text, start).map_err(|mistake| vec![mistake])?;
     let (header, lines) = (&lines[0].cells, &lines[1..]);
-    let mut table = Table { header, known, may_have_decimal_commas: delimiter != b',', mistakes: Vec::new() };
+    let has_only_numbers = |column: usize| {
+        let cells = lines.iter().filter_map(|line| line.cells.get(column)).map(|(cell, _)| cell.as_str());
+        let mut values = cells.filter(|cell| !matches!(*cell, "" | "-")).peekable();
+        values.peek().is_some() && values.all(|cell| cell.starts_with('=') || Decimal::parse(cell).is_some())
+    };
+    let has_only_numbers = (0..header.len()).map(has_only_numbers).collect();
+    let mut table =
+        Table { header, known, may_have_decimal_commas: delimiter != b',', has_only_numbers, mistakes: Vec::new() };
     let rules = lines.iter().map(|line| table.rule(format!("{label}:{}", line.number), line)).collect();
     let conditions = (0..header.len()).filter_map(|column| table.condition(column, lines)).collect();
     if table.mistakes.is_empty() { Ok(Group { hit, rules, table: Some(conditions) }) } else { Err(table.mistakes) }
@@ -76,6 +87,8 @@ struct Table<'a> {
     header: &'a [(String, Span)],
     known: &'a [&'a str],
     may_have_decimal_commas: bool,
+    /// For each column, whether it has numbers or expressions, and besides them only `-`.
+    has_only_numbers: Vec<bool>,
     mistakes: Vec<Mistake>,
 }
 
@@ -91,12 +104,14 @@ impl Table<'_> {
         None
     }
 
-    /// An empty output sets nothing.
+    /// An empty output sets nothing, and nor does a `-` among numbers.
     fn rule(&mut self, name: String, line: &Line) -> Rule {
         let mut then = Vec::new();
         for (column, (cell, span)) in line.cells.iter().enumerate().filter(|(_, (cell, _))| !cell.is_empty()) {
             let heading = self.header.get(column).map_or("", |(heading, _)| heading);
             then.extend(match heading.strip_prefix(ARROW) {
+                _ if heading.starts_with(REMARK) => None,
+                Some(_) if cell == "-" && self.has_only_numbers[column] => None,
                 _ if matches!(heading, "" | ARROW) => {
                     self.wrong(span, "this cell has no heading; a list with the delimiter in it needs double quotes")
                 }
@@ -128,7 +143,8 @@ impl Table<'_> {
     }
 
     fn condition(&mut self, column: usize, lines: &[Line]) -> Option<ConditionColumn> {
-        let (heading, span) = Some(&self.header[column]).filter(|(it, _)| !it.is_empty() && !it.starts_with(ARROW))?;
+        let (heading, span) = Some(&self.header[column])
+            .filter(|(it, _)| !it.is_empty() && !it.starts_with(ARROW) && !it.starts_with(REMARK))?;
         let variable = self.variable(heading);
         let mut test = |line: &Line| {
             let (cell, span) = line.cells.get(column)?;

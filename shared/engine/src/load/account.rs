@@ -146,6 +146,10 @@ impl<'a> Account<'a> {
         self.reached.iter().copied().fold(seen, u64::max)
     }
 
+    pub fn rejected_here(&self) -> u32 {
+        self.rejected.len() as u32
+    }
+
     /// The source rows of the whole run that have been rejected.
     pub fn rejected_rows(&self) -> u64 {
         self.earlier + self.rejected.range(..=self.horizon()).count() as u64

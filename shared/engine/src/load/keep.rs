@@ -36,8 +36,10 @@ impl Keeper {
         let (records, takers) = (self.records.insert(records), account.takers(causes.keys().copied()));
         let row = |((position, causes), written_by)| {
             let (page, row) = records.find(position);
-            let record = job.plan.redactor.conceal(&page.json(row, &job.plan.context.zone));
-            RejectedRow { position, causes, record, is_broken: page.broken.contains(&row), written_by }
+            let mut kept =
+                RejectedRow::new(position, causes, &page.json(row, &job.plan.context.zone), &job.plan.redactor);
+            (kept.is_broken, kept.written_by) = (page.broken.contains(&row), written_by);
+            kept
         };
         let rows = causes.into_iter().zip(takers).map(row).collect();
         let blob = RejectsBlob { provenance: records.provenance.clone(), rows, losses: account.losses.clone() };

@@ -86,7 +86,7 @@ impl Sink for Lent {
         self.sink.undo().await
     }
 
-    async fn forget_groups(&mut self, before: &str, only: Option<&str>) -> Result<()> {
-        self.sink.forget_groups(before, only).await
+    async fn forget_groups(&mut self, before: &str, runs: &[String]) -> Result<()> {
+        self.sink.forget_groups(before, runs).await
     }
 }

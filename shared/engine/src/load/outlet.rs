@@ -31,7 +31,7 @@ impl Job {
             pipeline: run.report.pipeline,
             connection: (destination.sinks[0] + 1).to_string(),
             run: self.ticket.run.clone(),
-            first_run: run.report.replay_of.unwrap_or(run.report.run),
+            first_run: run.replay.filter(|replay| !replay.is_late).map_or(run.report.run, |replay| replay.of),
         })
     }
 

@@ -10,18 +10,22 @@ use weir_core::{Class, Error, Result};
 use super::account::Account;
 use super::scope;
 
-/// How many rows or chunks to send at once. The work on those before a refused one is wasted, so it is a small part
+/// How many source rows to send at once. The work on those before a refused one is wasted, so it is a small part
 /// of the usual distance between two refusals.
 #[derive(Clone, Copy, Default)]
 pub struct Stride {
     /// `None` before the first refusal.
-    gap: Option<usize>,
-    since_refusal: usize,
+    gap: Option<u64>,
+    since_refusal: u64,
 }
 
 impl Stride {
-    fn units(self) -> usize {
-        self.gap.map_or(usize::MAX, |gap| gap.max(self.since_refusal) / 8).max(1)
+    /// So many rows cost about as much as a round trip does.
+    const CHEAP: u64 = 256;
+
+    fn rows(self) -> u64 {
+        let gap = self.gap.map_or(u64::MAX, |gap| gap.max(self.since_refusal));
+        (gap / 8).max(gap.min(Self::CHEAP))
     }
 
     fn meet_refusal(&mut self) {
@@ -82,14 +86,14 @@ impl<'a> Probe<'a> {
         let (mut suspects, mut is_named) = (0_usize, false);
         while !units.is_empty() {
             let count = match suspects {
-                0 => self.stride.units().min(units.len()),
+                0 => units.partition_point(|end| end - after <= self.stride.rows()).max(1),
                 2.. if is_named => suspects - 1,
                 _ => suspects.div_ceil(2),
             };
             let through = units[count - 1];
             match self.attempt(after, through, true).await? {
                 None => {
-                    self.stride.since_refusal += count;
+                    self.stride.since_refusal += through - after;
                     (after, units, suspects) = (through, &units[count..], suspects.saturating_sub(count));
                 }
                 Some(Refused { position, .. }) if count > 1 => {

@@ -17,6 +17,9 @@ use crate::rejects::RejectsBlob;
 /// How often the progress of what cannot be undone is saved, and so how much of it a crash can repeat.
 const SAVE_EVERY: Duration = Duration::from_secs(2);
 
+/// A save may store all of the segment's rejected rows anew, so it waits this much longer for each.
+const SAVE_PER_REJECT: Duration = Duration::from_millis(10);
+
 pub struct Transaction<'a> {
     job: &'a Job,
     pub outlet: &'a mut Outlet,
@@ -114,7 +117,7 @@ impl<'a> Transaction<'a> {
         let (sink, lost, mut reached) = (self.outlet.sink(self.job).await?, account.lost(index), after);
         let mut through = account.verdict().through;
         while let Some(&position) = parcel.rows.positions[parcel.rows.between(reached, through)].first() {
-            if began.elapsed() > SAVE_EVERY {
+            if began.elapsed() > SAVE_EVERY + SAVE_PER_REJECT * account.rejected_here() {
                 return Ok((reached, None));
             }
             let mut faults = Faults::new();

@@ -34,12 +34,13 @@ const NAME_BYTES: usize = 63;
 
 pub struct Postgres {
     session: Session,
+    stages: write::Stages,
     zone: Zone,
 }
 
 impl Postgres {
     pub async fn connect(server: &Server, zone: &Zone) -> Result<Self> {
-        Ok(Self { session: Session::open(server).await?, zone: zone.clone() })
+        Ok(Self { session: Session::open(server).await?, stages: write::Stages::new(), zone: zone.clone() })
     }
 
     async fn end(&mut self, statement: &str) -> Result<()> {
@@ -165,6 +166,7 @@ impl Dialect for Postgres {
 
     async fn begin(&mut self) -> Result<()> {
         self.session.is_busy = true;
+        self.stages.clear();
         self.run(&self.begin_writing()).await
     }
 
@@ -188,11 +190,11 @@ impl Dialect for Postgres {
     }
 
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
-        write::write(&self.session.client, insert, batch, &self.zone).await
+        write::write(&self.session.client, &mut self.stages, insert, batch, &self.zone).await
     }
 
     async fn stage(&mut self, insert: &Insert, batch: &Batch) -> Result<String> {
-        write::stage(&self.session.client, insert, batch, &self.zone).await.map_err(classify)
+        write::stage(&self.session.client, &mut self.stages, insert, batch, &self.zone).await.map_err(classify)
     }
 
     async fn check_deferred(&mut self) -> Result<u64> {

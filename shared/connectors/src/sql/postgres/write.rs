@@ -1,5 +1,7 @@
 //! Sends rows to their table: straight, or by way of a temporary one.
 
+use std::collections::HashMap;
+
 use sha2::{Digest, Sha256};
 use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Error};
@@ -13,14 +15,25 @@ use crate::sql::change::add_numbers;
 use crate::sql::dialect::{Insert, TableColumn};
 use crate::sql::statement::commas;
 
-pub async fn write(client: &Client, insert: &Insert, batch: &Batch, zone: &Zone) -> weir_core::Result<()> {
+/// The rows that each temporary table has had since it was last truncated.
+pub type Stages = HashMap<String, usize>;
+
+const DEAD_ROWS: usize = 2000;
+
+pub async fn write(
+    client: &Client,
+    stages: &mut Stages,
+    insert: &Insert,
+    batch: &Batch,
+    zone: &Zone,
+) -> weir_core::Result<()> {
     match insert.columns.iter().map(Wire::of).collect::<Option<Vec<_>>>() {
         Some(wires) if insert.mode == Mode::Insert && !insert.has_rules => {
             let target = format!("{} ({})", qualified(&insert.table), insert.column_list());
             let copied = copy::send(client, &target, &batch.columns, &wires, zone).await;
             copied.map_err(|error| weir_core::Error { row: refused_row(&error, insert), ..classify(error) })
         }
-        _ => write_staged(client, insert, batch, zone).await.map_err(|error| match error.code() {
+        _ => write_staged(client, stages, insert, batch, zone).await.map_err(|error| match error.code() {
             Some(&SqlState::INVALID_COLUMN_REFERENCE) if insert.mode == Mode::Upsert => insert.no_unique_key(),
             _ => classify(error),
         }),
@@ -35,10 +48,16 @@ fn refused_row(error: &Error, insert: &Insert) -> Option<usize> {
 }
 
 /// The way for an upsert, for a table with rules, and for types that only the server can make.
-async fn write_staged(client: &Client, insert: &Insert, batch: &Batch, zone: &Zone) -> Result<(), Error> {
+async fn write_staged(
+    client: &Client,
+    stages: &mut Stages,
+    insert: &Insert,
+    batch: &Batch,
+    zone: &Zone,
+) -> Result<(), Error> {
     let mut numbered = batch.clone();
     add_numbers(&mut numbered, 0..batch.len as i64);
-    let stage = stage(client, insert, &numbered, zone).await?;
+    let stage = stage(client, stages, insert, &numbered, zone).await?;
 
     let typed = |index: usize| format!("c{index}::{}", insert.columns[index].base);
     let (count, key) = (insert.columns.len(), commas(insert.key.iter().copied().map(typed)));
@@ -56,13 +75,23 @@ async fn write_staged(client: &Client, insert: &Insert, batch: &Batch, zone: &Zo
 
 /// Every table that a transaction has made holds a lock until it ends, and there are only some thousands of those.
 /// So the table is named after its columns, and used again.
-pub async fn stage(client: &Client, insert: &Insert, batch: &Batch, zone: &Zone) -> Result<String, Error> {
+pub async fn stage(
+    client: &Client,
+    stages: &mut Stages,
+    insert: &Insert,
+    batch: &Batch,
+    zone: &Zone,
+) -> Result<String, Error> {
     let made_from = |column: &TableColumn| if column.ty == Some(Type::NUMERIC) { Wire::Numeric } else { Wire::Text };
     let mut wires: Vec<_> = insert.columns.iter().map(|column| Wire::of(column).unwrap_or(made_from(column))).collect();
     wires.resize(batch.columns.len(), Wire::Int8);
     let columns = commas(wires.iter().enumerate().map(|(index, wire)| format!("c{index} {}", wire.type_name())));
     let name = format!("pg_temp._weir_stage_{}", hex::encode(&Sha256::digest(&columns)[..8]));
-    let create = format!("CREATE TEMPORARY TABLE IF NOT EXISTS {name} ({columns}) ON COMMIT DROP; TRUNCATE {name}");
+    // `TRUNCATE` makes a new file, which slows every later savepoint, and `DELETE` leaves rows to be passed over.
+    let dead_rows = stages.entry(name.clone()).or_default();
+    let empty = if *dead_rows > DEAD_ROWS { "TRUNCATE" } else { "DELETE FROM" };
+    *dead_rows = batch.len + if *dead_rows > DEAD_ROWS { 0 } else { *dead_rows };
+    let create = format!("CREATE TEMPORARY TABLE IF NOT EXISTS {name} ({columns}) ON COMMIT DROP; {empty} {name}");
     client.batch_execute(&create).await?;
     copy::send(client, &name, &batch.columns, &wires, zone).await.map(|()| name)
 }

@@ -108,8 +108,8 @@ pub fn rows(
     let mut prepared = prepare(db, statement, zone)?;
     let mut rows = prepared.raw_query();
     while let Some(row) = rows.next()? {
-        if let Some(Err(closed)) = gatherer.add(row).map(|page| pages.blocking_send(page)) {
-            return Ok(Err(abandoned(closed)));
+        if let Some(Err(error)) = gatherer.add(row).map(|page| pages.blocking_send(page).map_err(abandoned)) {
+            return Ok(Err(error));
         }
     }
     Ok(Ok(gatherer.page()))

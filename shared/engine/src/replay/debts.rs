@@ -1,0 +1,128 @@
+//! The rejected rows of a run that some sink of a plan has not had.
+
+use std::collections::BTreeMap;
+
+use weir_connectors::Provenance;
+use weir_core::Result;
+use weir_core::plan::Plan;
+use weir_core::redact::Redactor;
+use weir_core::space::Space;
+use weir_core::wording::counted;
+
+use super::Replay;
+use super::sinks::{SinkId, counterparts};
+use crate::{Engine, RejectedRow, Rejects};
+
+/// What a replay would do with a run's rejected rows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Owed {
+    pub to_send: u64,
+    delivered: u64,
+    broken: u64,
+    sealed: u64,
+}
+
+impl Owed {
+    /// Why some are not sent.
+    pub fn remarks(&self) -> Vec<String> {
+        let reasons = [
+            (self.delivered, "every sink has written a row of the record, or has filtered it in a replay"),
+            (self.broken, "the source could not split the record into values"),
+            (self.sealed, "the record holds a secret that has changed since"),
+        ];
+        let remark = |(rows, why)| format!("{} not sent: {why}", counted(rows, "rejected row"));
+        reasons.into_iter().filter(|(rows, _)| *rows > 0).map(remark).collect()
+    }
+}
+
+pub struct Debt {
+    pub position: u64,
+    pub record: String,
+    /// The plan's sinks that have had it.
+    pub had: Vec<usize>,
+}
+
+pub struct Debts {
+    rejects: Rejects,
+    /// For each of the plan's sinks, its place in the run.
+    sinks: Vec<Option<usize>>,
+    earlier: Vec<Earlier>,
+    redactor: Redactor,
+    pub owed: Owed,
+}
+
+/// What an earlier replay did with the rows that it was given.
+struct Earlier {
+    /// As in [`Debts`].
+    sinks: Vec<Option<usize>>,
+    /// Those that its rows had in the first run.
+    positions: Vec<u64>,
+    settled: Vec<u64>,
+    /// Those of its rows that it rejected, each with the sinks that took it all the same.
+    rejected: BTreeMap<u64, Vec<usize>>,
+}
+
+impl Earlier {
+    async fn read(engine: &Engine, mut rejects: Rejects, sinks: &[SinkId]) -> Result<Self> {
+        let mut rejected = BTreeMap::new();
+        while let Some(rows) = rejects.next().await? {
+            rejected.extend(rows.into_iter().map(|row| (row.position, row.written_by)));
+        }
+        let run = rejects.run;
+        let positions = match run.replay.and_then(|replay| replay.positions) {
+            Some(key) => engine.decoded(&key).await?,
+            None => Vec::new(),
+        };
+        Ok(Self { sinks: counterparts(sinks, &run.sink_ids)?, positions, settled: run.settled, rejected })
+    }
+
+    fn gave(&self, first_position: u64, sink: usize) -> bool {
+        let (Ok(index), Some(sink)) = (self.positions.binary_search(&first_position), self.sinks[sink]) else {
+            return false;
+        };
+        let position = index as u64 + 1;
+        self.rejected.get(&position).map_or(position <= self.settled[sink], |written_by| written_by.contains(&sink))
+    }
+}
+
+impl Debts {
+    pub async fn open(engine: &Engine, space: &Space, replay: &Replay, plan: &Plan) -> Result<Self> {
+        let (rejects, ids, mut earlier) = (engine.rejects(space, &replay.of).await?, SinkId::all(plan), Vec::new());
+        for run in &replay.after {
+            earlier.push(Earlier::read(engine, engine.rejects(space, run).await?, &ids).await?);
+        }
+        let sinks = counterparts(&ids, &rejects.run.sink_ids)?;
+        Ok(Self { rejects, sinks, earlier, redactor: plan.redactor.clone(), owed: Owed::default() })
+    }
+
+    /// Some at a time, in order.
+    pub async fn next(&mut self) -> Result<Option<(Provenance, Vec<Debt>)>> {
+        let Some(blob) = self.rejects.next_blob().await? else { return Ok(None) };
+        Ok(Some((blob.provenance, blob.rows.iter().filter_map(|row| self.debt(row)).collect())))
+    }
+
+    /// Also gives the positions of those to send.
+    pub async fn count(mut self) -> Result<(Owed, Vec<u64>)> {
+        let mut positions = Vec::new();
+        while let Some((_, debts)) = self.next().await? {
+            positions.extend(debts.iter().map(|debt| debt.position));
+        }
+        Ok((self.owed, positions))
+    }
+
+    fn debt(&mut self, row: &RejectedRow) -> Option<Debt> {
+        let has_had = |sink: &usize| {
+            self.sinks[*sink].is_some_and(|first| row.written_by.contains(&first))
+                || self.earlier.iter().any(|replay| replay.gave(row.position, *sink))
+        };
+        let had: Vec<_> = (0..self.sinks.len()).filter(has_had).collect();
+        let (count, record) = match row.revealed(&self.redactor) {
+            _ if had.len() == self.sinks.len() => (&mut self.owed.delivered, None),
+            _ if row.is_broken => (&mut self.owed.broken, None),
+            None => (&mut self.owed.sealed, None),
+            record => (&mut self.owed.to_send, record),
+        };
+        *count += 1;
+        Some(Debt { position: row.position, record: record?, had })
+    }
+}

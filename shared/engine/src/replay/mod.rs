@@ -1,0 +1,124 @@
+//! A replay is a run whose source is another run's rejected rows. Each goes only to the sinks that have not had it,
+//! in that run or in an earlier replay.
+
+mod debts;
+mod sinks;
+mod source;
+
+use debts::Debts;
+pub use debts::Owed;
+use serde::{Deserialize, Serialize};
+pub(crate) use sinks::SinkId;
+pub(crate) use source::ReplaySource;
+use weir_connectors::file_sizes;
+use weir_core::plan::{Mode, Plan, Sink, Target};
+use weir_core::space::Space;
+use weir_core::step::Action;
+use weir_core::{Error, Result};
+
+use crate::{Engine, Refusal, Run, Start, Write, keys};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Replay {
+    pub of: String,
+    /// The replays of the same run that came before.
+    pub after: Vec<String>,
+    /// For each sink, the size that its file had.
+    pub file_sizes: Vec<u64>,
+    /// The pipeline has run again since, so what that run replaced is no longer known.
+    pub is_late: bool,
+    /// The blob with the position that each of its rows had in that run.
+    pub positions: Option<String>,
+}
+
+impl Replay {
+    pub fn of(run: String) -> Self {
+        Self { of: run, ..Self::default() }
+    }
+}
+
+impl Run {
+    /// The plan as this run follows it. A replay adds to a sink that would be written whole.
+    pub(crate) fn adapted(&self, mut plan: Plan) -> Plan {
+        for (sink, size) in plan.sinks.iter_mut().zip(self.replay.iter().flat_map(|replay| &replay.file_sizes)) {
+            match &mut sink.target {
+                Target::Sql(sql) if sql.replaces_all() => sql.mode = sql.writing(),
+                Target::File(file) => file.kept_bytes = *size,
+                _ => {}
+            }
+        }
+        plan
+    }
+}
+
+impl Engine {
+    /// Makes `start` a replay of this run, or of the run that this one replayed, with that run's parameters where it
+    /// has none of its own.
+    pub async fn as_replay(&self, mut start: Start, run: &str) -> Result<(Start, Owed), Refusal> {
+        let mut origin = self.run_named(&start.space, run).await?.value;
+        if let Some(replay) = &origin.replay {
+            origin = self.run_named(&start.space, &replay.of).await?.value;
+        }
+        let refusal = |why| Error::fail(format!("the run {} {why}", origin.report.run)).into();
+        if origin.is_unfinished() {
+            return Err(refusal("has not ended; let it, or continue it with `weir run`"));
+        }
+        if origin.holds_back {
+            return Err(refusal(
+                "ended before it wrote the sinks that take all their rows at the end; run the pipeline again",
+            ));
+        }
+        // The mended pipeline may be in another file, and must still take turns with the first.
+        start.pipeline.name = origin.report.pipeline;
+        for (name, value) in origin.params.into_iter().filter(|(name, _)| start.pipeline.has_param(name)) {
+            start.params.entry(name).or_insert(value);
+        }
+        let (plan, replay) =
+            (self.trial_plan(&start).await?, Replay { after: origin.replays, ..Replay::of(origin.report.run) });
+        let (owed, _) = Debts::open(self, &start.space, &replay, &plan).await?.count().await?;
+        Ok((Start { replay: Some(replay.of), ..start }, owed))
+    }
+
+    /// If the new `run` is a replay, notes what it starts from, and gives the write that lists it with the run that it
+    /// replays. `last` is the pipeline's latest run.
+    pub(crate) async fn claim_replay(
+        &self,
+        space: &Space,
+        run: &mut Run,
+        last: Option<&Run>,
+        plan: &Plan,
+    ) -> Result<Option<Write>> {
+        let Some(replay) = &mut run.replay else { return Ok(None) };
+        let mut origin = self.run_named(space, &replay.of).await?;
+        // An earlier replay of the same run gives way, since this one sends whatever that has not.
+        let last = last.filter(|last| last.report.replay_of != run.report.replay_of);
+        if let Some(Run { report, .. }) = last.filter(|last| last.is_unfinished()) {
+            let (id, name) = (&report.run, &report.pipeline);
+            return Err(Error::fail(format!("the run {id} of `{name}` was cut short; continue it before this replay")));
+        }
+        (replay.after, replay.file_sizes) = (origin.value.replays.clone(), file_sizes(plan));
+        replay.is_late = run.follows.as_ref().is_some_and(|latest| *latest > replay.of);
+        let has_succeeded = run.last_success > Some(origin.value.report.started_at);
+        let is_overtaken = |(sink, size): &(&Sink, &u64)| match &sink.target {
+            Target::Sql(sql) if sql.replaces_all() => has_succeeded,
+            Target::Sql(sql) => sql.mode == Mode::Replace && replay.is_late && !has_whole_groups(plan, sink),
+            Target::File(_) => has_succeeded && **size > 0,
+            Target::Http(_) => false,
+        };
+        if let Some((Sink { name, .. }, _)) = plan.sinks.iter().zip(&replay.file_sizes).find(is_overtaken) {
+            return Err(Error::fail(format!(
+                "the pipeline has run again since, and has replaced what the sink {name} had; run it once more, \
+                 or leave that sink out to replay into the others"
+            )));
+        }
+        let stale = "the pipeline has run again since, and may have sent newer rows than these, or the same";
+        run.report.warnings.extend(replay.is_late.then(|| stale.into()));
+        origin.value.replays.push(run.report.run.clone());
+        Ok(Some(origin.put(keys::run(space, &replay.of))))
+    }
+}
+
+/// The children that `explode` makes of a parent are all that it has, so they can be replaced at any time.
+fn has_whole_groups(plan: &Plan, sink: &Sink) -> bool {
+    plan.steps.iter().chain(&sink.steps).any(|step| matches!(step.action, Action::Explode(..)))
+}
