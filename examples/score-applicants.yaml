@@ -2,7 +2,8 @@
 # updates the grades and takes the decided applicants off the queue. A row that the database refuses costs only itself.
 #
 #   weir test score-applicants.yaml
-#   weir connection set bank postgresql://etl:PASSWORD@localhost/bank
+#   sqlite3 bank.db < credit/tables.sql
+#   weir connection set bank sqlite:bank.db
 #   weir run score-applicants.yaml -p floor=30000
 params:
   floor: {type: Numeric, label: The least yearly income that scores}

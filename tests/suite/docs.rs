@@ -127,18 +127,13 @@ fn the_csv_example_splits_its_file() {
 #[test]
 fn the_scoring_example_inserts_updates_and_deletes() {
     let bank = Database::postgres();
-    bank.sql(
-        "CREATE TABLE applicants (id int PRIMARY KEY, age int, salary int, grade text); \
-         CREATE TABLE offers (id int PRIMARY KEY, credit numeric CHECK (credit < 200000)); \
-         INSERT INTO applicants VALUES (1, 17, 900), (2, 25, 3000), (3, 40, 100), (4, 40, 9000), (5, 40, -1); \
-         CREATE TABLE queue (id int PRIMARY KEY); INSERT INTO queue SELECT id FROM applicants",
-    );
+    bank.sql(&fs::read_to_string(in_repository("examples/credit/tables.sql")).unwrap());
     let project = with_examples().env("WEIR_CONNECTION_BANK", &bank.url);
     assert_eq!(project.shell("weir test score-applicants.yaml").status, Some(0));
 
     let report = project.shell("weir run score-applicants.yaml -p floor=30000 --json").succeeded();
 
-    assert_eq!(bank.sql("SELECT * FROM offers"), ["2|72000"]);
+    assert_eq!(bank.sql("SELECT * FROM offers"), ["2|72000.00"]);
     assert_eq!(bank.sql("SELECT grade FROM applicants ORDER BY id"), ["X", "B", "C", "NULL", "NULL"]);
     assert_eq!(bank.sql("SELECT id FROM queue ORDER BY id"), ["3", "4", "5"]);
     assert_eq!(

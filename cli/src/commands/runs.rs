@@ -43,7 +43,7 @@ fn as_table(reports: &[Report]) -> Table {
     for report in reports {
         table.push([
             report.run.clone(),
-            cell(&report.pipeline),
+            cell(&report.pipeline) + report.replay_of.as_ref().map_or("", |_| " (replay)"),
             report::status(report).to_string(),
             report.started_at.strftime("%F %T").to_string(),
             report::duration(report),

@@ -35,6 +35,8 @@ pub struct Document {
     /// The label of each part, and where it starts.
     parts: Vec<(String, usize)>,
     hidden: Vec<Span>,
+    /// The parts that are not YAML.
+    pub tables: Vec<Span>,
 }
 
 impl Document {

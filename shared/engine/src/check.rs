@@ -1,6 +1,8 @@
 //! Tries a pipeline against its databases, with no rows. Nothing is stored, written or changed.
 
 use weir_connectors::{check_sink, source_columns};
+use weir_core::plan::Callback;
+use weir_core::records::Selection;
 use weir_core::rows::{Batch, Rows};
 
 use crate::segment::Passage;
@@ -28,7 +30,10 @@ impl Engine {
         let fields = found.or_nothing(source_columns(&plan).await);
         let rows = Rows::numbered(Batch::default().arranged(&fields), 0);
         let rows = found.or_nothing(stepper.apply(&plan.steps, rows, &mut Passage::default()).await);
-        for sink in &plan.sinks {
+        let declared: Vec<_> = Callback::fields().iter().map(Selection::declared).collect();
+        let report = Rows::numbered(Batch::default().arranged(&declared), 0);
+        let told = plan.callback_sinks().iter().map(|sink| (sink, &report));
+        for (sink, rows) in plan.sinks.iter().map(|sink| (sink, &rows)).chain(told) {
             let output = found.or_nothing(stepper.output(sink, rows.clone()).await);
             let checked = check_sink(&plan, sink, &output.parcel.rows.batch).await;
             let notes = found.or_nothing(checked.map_err(|error| error.at(format_args!("sink {}", sink.name))));

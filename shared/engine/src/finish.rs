@@ -28,7 +28,7 @@ impl Engine {
         let mut job = Wanted { engine: self, ticket, job: job.cloned().map(Ok) };
         while run.value.report.status == Status::Running {
             let doubts = match job.if_needed(run.value.may_be_loading()).await {
-                Some(Ok(job)) => job.close_ledgers(&mut run.value).await?,
+                Some(Ok(job)) => job.close_ledgers(&mut run.value, true).await?,
                 Some(Err(error)) => vec![error.clone()],
                 None => Vec::new(),
             };
@@ -78,11 +78,12 @@ impl Wanted<'_> {
 
 impl Job {
     /// Makes sure that no load of this epoch can still commit, and adds to the run what only the ledgers know: a
-    /// commit whose reply was lost. Gives the reasons why some could not be read.
-    pub(crate) async fn close_ledgers(&self, run: &mut Run) -> Result<Vec<Error>> {
+    /// commit whose reply was lost. Gives the reasons why some could not be read. Unless this `is_its_plan`, any
+    /// destination may have been under way.
+    pub(crate) async fn close_ledgers(&self, run: &mut Run, is_its_plan: bool) -> Result<Vec<Error>> {
         let (mut doubts, mut rejects, is_releasing) = (Vec::new(), BTreeMap::new(), run.is_releasing());
         let mut is_released = is_releasing && self.destinations().iter().any(|destination| destination.is_held_back);
-        for destination in self.destinations().iter().filter(|destination| destination.is_held_back == is_releasing) {
+        for destination in self.destinations().iter().filter(|it| !is_its_plan || it.is_held_back == is_releasing) {
             let ledger = self.close(destination).await.map_err(|error| doubts.push(self.presentable(error)));
             let ledger = ledger.ok().filter(|ledger| ledger.run == self.ticket.run);
             is_released &= ledger.as_ref().is_some_and(|ledger| self.is_released(ledger, run));
@@ -90,8 +91,10 @@ impl Job {
             if ledger.done > run.settled[destination.sinks[0]] {
                 run.take_ledger(destination, &ledger);
             }
-            let is_unrecorded =
-                |index: u64| is_releasing || run.queue.first().is_some_and(|first| first.index == index);
+            let is_unrecorded = |index: u64| match run.queue.first() {
+                Some(first) => first.index == index,
+                None => destination.is_held_back,
+            };
             rejects.extend(ledger.rejects.into_iter().filter(|(index, _)| is_unrecorded(*index)));
         }
         if !rejects.is_empty() && run.failure.is_none() {

@@ -17,7 +17,11 @@ pub struct Report {
     pub ended_at: Option<Timestamp>,
     pub read: u64,
     pub filtered: u64,
+    /// Before the sinks.
     pub rejected: u64,
+    /// The source rows that were rejected anywhere, which is what `error_limit` counts.
+    #[serde(default)]
+    pub rejected_anywhere: u64,
     pub warnings: Vec<String>,
     /// Tables and columns that were created or widened.
     pub notes: Vec<String>,

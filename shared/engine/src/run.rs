@@ -13,6 +13,7 @@ use crate::{Flow, Report, Status};
 
 /// One Store item. Every change to it is a conditional write by the holder of its epoch.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Run {
     pub report: Report,
     pub epoch: u64,
@@ -38,8 +39,6 @@ pub struct Run {
     pub(crate) queue: Vec<Queued>,
     /// Some sinks take all their rows at the end, and have not yet.
     pub(crate) holds_back: bool,
-    /// The source rows that were rejected anywhere, which is what `error_limit` counts.
-    pub(crate) rejected_rows: u64,
     /// What the load met in the rows.
     pub(crate) failure: Option<Error>,
     pub(crate) rounded: BTreeMap<String, u64>,
@@ -124,7 +123,7 @@ impl Run {
     }
 
     pub(crate) fn has_rejects(&self) -> bool {
-        self.rejected_rows > 0 || self.more_rejects.is_some()
+        self.report.rejected_anywhere > 0 || self.more_rejects.is_some()
     }
 
     /// All that is left is to write the rows that were held back.

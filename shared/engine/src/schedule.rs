@@ -200,7 +200,7 @@ impl Job {
     async fn give_way(&self, run: &mut Run, successor: &Run) -> Result<()> {
         if run.report.status == Status::Running && run.may_be_loading() {
             let doubts = match run.sink_ids == successor.sink_ids {
-                true => self.close_ledgers(run).await?,
+                true => self.close_ledgers(run, false).await?,
                 false => vec![Error::fail("the pipeline's sinks have changed since")],
             };
             remark(&mut run.report.warnings, doubts.iter().map(uncounted));

@@ -109,6 +109,7 @@ fn replace_empties_a_child_before_its_parent(database: &Database) {
             .succeeded();
     }
     assert_eq!(database.sql("SELECT id FROM a UNION ALL SELECT id FROM b"), ["2", "2"]);
+    database.project(&format!("source: {{rows: {{id: 2}}}}\nsinks: [{}]", sink("a"))).run().failed_with(&["`upsert`"]);
 }
 
 fn replace_refuses_a_table_whose_deletes_cascade(database: &Database) {
@@ -121,6 +122,11 @@ fn replace_refuses_a_table_whose_deletes_cascade(database: &Database) {
     {
         load(database, &rows(sent), settings).failed_with(&["cascade", "child"]);
     }
+    database.sql("CREATE VIEW v AS SELECT * FROM t");
+    database
+        .project(&(rows("{id: 1}") + "\nsinks: {sql: {connection: db, table: v, mode: replace}}"))
+        .run()
+        .failed_with(&["a view"]);
     assert_eq!(database.sql("SELECT id FROM child"), ["1"]);
     let project = database.project(&(rows("[]") + "\nsinks: {sql: {connection: db, table: t, mode: replace}}"));
     assert_has(&project.shell("weir check --connect p.yaml").stderr, &["cascade"]);

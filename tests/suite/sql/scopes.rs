@@ -64,6 +64,7 @@ fn a_refused_row_is_rejected_in_every_sink_of_its_connection_and_no_other(databa
 
     assert_eq!([values(database, "a"), values(database, "b")], [[1, 3], [1, 3]]);
     assert_eq!(project.read("out.csv"), "value\n1\n2\n3\n");
+    assert_eq!(report["rejected_anywhere"], 1);
     let [rejected] = &project.rejects(&report)[..] else { panic!("one line for each source row") };
     assert_eq!(
         (&rejected["step"], &rejected["row"], &report["rejected"]),
@@ -128,4 +129,18 @@ fn thousands_of_refusals_fit_one_transaction() {
         load(&database, &numbers(5000, "transaction: row\nerror_limit: unlimited"), "mode: upsert").succeeded();
 
     assert_eq!([&report["sinks"][0]["written"], &report["sinks"][0]["rejected"]], [2500, 2500]);
+}
+
+#[test]
+fn a_trigger_that_undoes_the_transaction_fails_the_run_with_its_message() {
+    let database = Database::sqlite();
+    database.sql(
+        "CREATE TABLE t (value int); \
+         CREATE TRIGGER no AFTER INSERT ON t WHEN new.value = 2 BEGIN SELECT RAISE(ROLLBACK, 'no twos'); END",
+    );
+
+    load(&database, &numbers(3, "transaction: row\nerror_limit: 9"), "mode: insert")
+        .failed_with(&["`ABORT`", "table t: no twos"]);
+
+    assert_eq!(values(&database, "t"), [0; 0]);
 }

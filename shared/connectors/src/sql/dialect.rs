@@ -139,6 +139,7 @@ pub struct Table {
     pub unsafe_engine: Option<String>,
     /// weir created it, so weir may add and widen columns.
     pub is_ours: bool,
+    pub is_view: bool,
     /// It is a view, or has rules or row security. Only `INSERT` honours those.
     pub has_rules: bool,
 }

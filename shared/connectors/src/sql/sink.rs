@@ -6,7 +6,7 @@ use weir_core::plan::{Connection, Mode, SqlSink};
 use weir_core::rows::{Batch, Faults, Rows};
 use weir_core::value::Zone;
 use weir_core::wording::counted;
-use weir_core::{Error, Result};
+use weir_core::{Class, Error, Result};
 
 use super::change::change;
 use super::dialect::{Dialect, Insert, Purpose, Table};
@@ -62,6 +62,11 @@ pub async fn check(sink: &SqlSink, batch: &Batch, context: &Context) -> Result<V
 fn at_table(sink: &SqlSink) -> impl Fn(Error) -> Error + use<> {
     let place = format!("table {}", sink.table);
     move |error| error.at(&place)
+}
+
+fn kept_by_others(error: Error) -> Error {
+    let advice = "`replace` deletes every row first, and that was refused, so `upsert` may suit better";
+    if error.class == Class::Reject { Error::fail(error).at(advice) } else { error }
 }
 
 struct Database {
@@ -180,7 +185,7 @@ impl Sink for Database {
     async fn clear(&mut self) -> Result<()> {
         let replaced: Vec<_> = self.outputs.iter().map(|it| it.sink.clone()).filter(SqlSink::replaces_all).collect();
         for sink in replaced.iter().rev() {
-            self.empty(sink).await.map_err(for_good).map_err(at_table(sink))?;
+            self.empty(sink).await.map_err(kept_by_others).map_err(at_table(sink))?;
         }
         Ok(())
     }
@@ -206,8 +211,7 @@ impl Sink for Database {
     }
 
     async fn revert(&mut self) -> Result<()> {
-        let reverted = self.dialect.execute("ROLLBACK TO SAVEPOINT weir".into()).await;
-        reverted.map_err(|error| error.at("the database refused a row, and ended the whole transaction for it"))
+        self.dialect.execute("ROLLBACK TO SAVEPOINT weir".into()).await
     }
 
     async fn write(&mut self, output: usize, parcel: &Parcel) -> Result<u64> {

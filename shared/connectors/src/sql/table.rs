@@ -22,6 +22,11 @@ pub fn check_names(fields: &[Field]) -> Result<()> {
 /// The sink's table, unless that is missing and may be created.
 pub async fn look_at(dialect: &mut dyn Dialect, sink: &SqlSink) -> Result<Option<Table>> {
     let table = dialect.describe(&sink.table).await?;
+    if sink.mode == Mode::Replace && table.as_ref().is_some_and(|table| table.is_view) {
+        return Err(Error::fail(
+            "it is a view, so `replace` cannot tell what its deletes would cascade to; name the table",
+        ));
+    }
     if sink.mode == Mode::Replace
         && let Some(other) = dialect.cascade(&sink.table).await?
     {

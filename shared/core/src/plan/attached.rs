@@ -35,7 +35,9 @@ pub fn load(root: &Node, document: &mut Document, read: ReadFile<'_>) -> Attachm
             // A table is most often kept beside its package.
             let folders = [Path::new(label).parent().unwrap_or(Path::new("")), Path::new("")];
             for table in list(root, "rules").iter().filter_map(|group| group.get("table")) {
-                found.insert(table.span.start, loader.attach(table, &folders));
+                let attached =
+                    loader.attach(table, &folders).inspect(|it| loader.document.tables.push(it.span.clone()));
+                found.insert(table.span.start, attached);
             }
         }
         found.insert(name.span.start, package);

@@ -29,6 +29,7 @@ impl Callback {
             ("read", Type::Int),
             ("filtered", Type::Int),
             ("rejected", Type::Int),
+            ("rejected_anywhere", Type::Int),
             ("warnings", Type::Json),
             ("notes", Type::Json),
             ("sinks", Type::Json),

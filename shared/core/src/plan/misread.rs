@@ -11,10 +11,11 @@ pub fn explain_syntax(document: &Document, mistake: Mistake) -> Mistakes {
 
 pub fn explain(document: &Document, mut mistakes: Vec<Mistake>) -> Mistakes {
     const LONGEST_LINE: usize = 500;
-    let false_spaces = false_spaces(document.text());
+    let is_yaml = |mistake: &Mistake| !document.tables.iter().any(|table| table.contains(&mistake.span.start));
+    let false_spaces: Vec<_> = false_spaces(document.text()).into_iter().filter(is_yaml).collect();
     let is_explained = |line| false_spaces.iter().any(|space| document.line(space.span.start) == line);
     mistakes.retain(|mistake| !is_explained(document.line(mistake.span.start)));
-    for mistake in &mut mistakes {
+    for mistake in mistakes.iter_mut().filter(|mistake| is_yaml(mistake)) {
         let line = document.line(mistake.span.start);
         if line.len() > LONGEST_LINE || document.is_hidden(&line) {
             continue;

@@ -194,9 +194,15 @@ impl Pipeline {
 }
 
 impl Plan {
+    pub fn callback_sinks(&self) -> &[Sink] {
+        if let Some(Callback::Sinks(sinks)) = &self.callback { sinks } else { &[] }
+    }
+
     pub fn writes_to_stdout(&self) -> bool {
-        let told = if let Some(Callback::Sinks(sinks)) = &self.callback { &sinks[..] } else { &[] };
-        self.sinks.iter().chain(told).any(|sink| matches!(sink.target, Target::File(File { path: None, .. })))
+        self.sinks
+            .iter()
+            .chain(self.callback_sinks())
+            .any(|sink| matches!(sink.target, Target::File(File { path: None, .. })))
     }
 }
 

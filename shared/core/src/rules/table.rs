@@ -26,7 +26,7 @@ pub fn read_table(label: &str, text: &str, start: usize, hit: Hit, known: &[&str
     let (header, lines) = (&lines[0].cells, &lines[1..]);
     let has_only_numbers = |column: usize| {
         let cells = lines.iter().filter_map(|line| line.cells.get(column)).map(|(cell, _)| cell.as_str());
-        let mut values = cells.filter(|cell| !matches!(*cell, "" | "-")).peekable();
+        let mut values = cells.filter(|cell| !matches!(*cell, "" | "-" | "NULL")).peekable();
         values.peek().is_some() && values.all(|cell| cell.starts_with('=') || Decimal::parse(cell).is_some())
     };
     let has_only_numbers = (0..header.len()).map(has_only_numbers).collect();
@@ -87,7 +87,7 @@ struct Table<'a> {
     header: &'a [(String, Span)],
     known: &'a [&'a str],
     may_have_decimal_commas: bool,
-    /// For each column, whether it has numbers or expressions, and besides them only `-`.
+    /// For each column, whether it has numbers or expressions, and besides them only `-` and `NULL`.
     has_only_numbers: Vec<bool>,
     mistakes: Vec<Mistake>,
 }
@@ -115,7 +115,10 @@ impl Table<'_> {
                 _ if matches!(heading, "" | ARROW) => {
                     self.wrong(span, "this cell has no heading; a list with the delimiter in it needs double quotes")
                 }
-                _ if let Some(doubt) = self.doubt(cell) => self.wrong(span, doubt),
+                Some(output) if cell == "NULL" && self.has_only_numbers[column] => {
+                    self.assignment(self.variable(output), "=NULL", span)
+                }
+                output if let Some(doubt) = self.doubt(cell, output.is_some()) => self.wrong(span, doubt),
                 Some(output) => self.assignment(self.variable(output), cell, span),
                 None => None,
             });
@@ -124,11 +127,11 @@ impl Table<'_> {
     }
 
     /// A number with a comma would be taken for a list, or for text.
-    fn doubt(&self, cell: &str) -> Option<&'static str> {
+    fn doubt(&self, cell: &str, is_output: bool) -> Option<&'static str> {
         let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
         let (first, second) = cell.trim_start_matches('-').split_once(',')?;
         let is_grouped = !first.starts_with('0') && second.starts_with('0') && second.len() >= 3;
-        (is_number(first) && is_number(second) && (is_grouped || self.may_have_decimal_commas)).then_some(
+        (is_number(first) && is_number(second) && (is_grouped || is_output || self.may_have_decimal_commas)).then_some(
             "this may be one number or a list; write a number with a point and no comma, and a list as `1, 2`",
         )
     }

@@ -16,9 +16,6 @@ use crate::run::SourceState;
 use crate::segment::Segment;
 use crate::{Job, Progress};
 
-/// How many times larger than a segment its source records may be. Only their writing costs time.
-const RECORDS_PER_ROW: usize = 2;
-
 pub struct Cutter<'a> {
     job: &'a Job,
     pace: Pace,
@@ -45,8 +42,7 @@ impl<'a> Cutter<'a> {
                 Err(error) => return SourceState::Failed(self.job.presentable(error)),
             };
             rows += page.batch.len as u64;
-            bytes += page.batch.bytes().max(page.originals.batch.bytes() / RECORDS_PER_ROW);
-            bytes += page.batch.len * size_of::<u64>();
+            bytes += page.originals.batch.bytes().max(page.batch.bytes() + page.batch.len * size_of::<u64>());
             self.job.progress.send_replace(Progress { rows, share: source.share_read() });
             // A page without rows is worth keeping only for its columns, and the next one has those too.
             self.pages.pop_if(|page| page.batch.len == 0);

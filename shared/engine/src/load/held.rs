@@ -51,7 +51,7 @@ impl Loader {
     pub(super) async fn release(&mut self, must_fit: bool) -> Result<()> {
         let (job, began) = (&self.job, must_fit.then(Instant::now));
         let (mut before, mut all) =
-            (Before { rejected_rows: job.run().rejected_rows, ..Before::default() }, Vec::new());
+            (Before { rejected_rows: job.run().report.rejected_anywhere, ..Before::default() }, Vec::new());
         for outlet in self.outlets.iter_mut().filter(|outlet| outlet.destination.is_held_back) {
             let released = Release { job, before: &before, began }.until_accepted(outlet).await?;
             before.rejects.extend(released.ledger.rejects.clone());
@@ -76,7 +76,7 @@ impl Loader {
                     *rejected = counts.rejected.max(*rejected);
                 }
             }
-            (run.rejected_rows, run.more_rejects) = (before.rejected_rows, more_rejects.clone());
+            (run.report.rejected_anywhere, run.more_rejects) = (before.rejected_rows, more_rejects.clone());
             run.holds_back = run.failure.is_some();
             Some(Vec::new())
         });

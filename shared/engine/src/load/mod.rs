@@ -109,7 +109,7 @@ impl Loader {
         }
         let job = &self.job;
         let (mut account, mut keeper) =
-            (Account::new(&job.plan, index, segment, job.run().rejected_rows), Keeper::default());
+            (Account::new(&job.plan, index, segment, job.run().report.rejected_anywhere), Keeper::default());
         // Whatever can fail without a row being written fails first.
         for outlet in &mut self.outlets {
             outlet.sink(job).await?;

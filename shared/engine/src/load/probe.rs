@@ -10,8 +10,8 @@ use weir_core::{Class, Error, Result};
 use super::account::Account;
 use super::scope;
 
-/// How many source rows to send at once. The work on those before a refused one is wasted, so it is a small part
-/// of the usual distance between two refusals.
+/// How many source rows to send at once. More take fewer round trips, but the work on those before a refused one is
+/// wasted. For a given gap between refusals, the sum of the two is least at √(2 × overhead × gap).
 #[derive(Clone, Copy, Default)]
 pub struct Stride {
     /// `None` before the first refusal.
@@ -20,12 +20,13 @@ pub struct Stride {
 }
 
 impl Stride {
-    /// So many rows cost about as much as a round trip does.
-    const CHEAP: u64 = 256;
+    /// The rows that a database takes in the time of an attempt's round trips.
+    const OVERHEAD: u64 = 500;
 
     fn rows(self) -> u64 {
-        let gap = self.gap.map_or(u64::MAX, |gap| gap.max(self.since_refusal));
-        (gap / 8).max(gap.min(Self::CHEAP))
+        self.gap
+            .map(|gap| gap.max(self.since_refusal))
+            .map_or(u64::MAX, |gap| (2 * Self::OVERHEAD * gap).isqrt().min(gap))
     }
 
     fn meet_refusal(&mut self) {
@@ -139,7 +140,13 @@ impl<'a> Probe<'a> {
                     position: error.row.and_then(|row| positions.get(row).copied()),
                     error,
                 };
-                self.sink.revert().await.map(|()| done.err().map(refused))
+                match (self.sink.revert().await, done.err()) {
+                    (Err(failed), Some(refusal)) if failed.class == Class::Fail => Err(Error::fail(format!(
+                        "the database refused a row, and undid the whole transaction for it, as SQLite's `ROLLBACK` \
+                         does where `ABORT` would not: {refusal}"
+                    ))),
+                    (reverted, refusal) => reverted.map(|()| refusal.map(refused)),
+                }
             }
         }
     }

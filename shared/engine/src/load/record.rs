@@ -66,11 +66,11 @@ impl Run {
     fn take_outcome(&mut self, outcome: &Outcome, notes: &Notes) {
         self.report.filtered += outcome.before_sinks.filtered;
         self.report.rejected += outcome.before_sinks.rejected;
-        let room = EXAMPLES.saturating_sub(self.rejected_rows as usize);
+        let room = EXAMPLES.saturating_sub(self.report.rejected_anywhere as usize);
         remark(&mut self.report.warnings, outcome.examples.iter().take(room).cloned());
         outcome.ledgers.iter().for_each(|(destination, ledger)| self.take_ledger(destination, ledger));
         self.report.sinks.iter_mut().zip(&outcome.more).for_each(|(sink, more)| sink.counts += *more);
-        self.rejected_rows = self.rejected_rows.max(outcome.rejected_rows);
+        self.report.rejected_anywhere = self.report.rejected_anywhere.max(outcome.rejected_rows);
         remark(&mut self.report.notes, notes.changes.clone());
         for (column, count) in &notes.rounded {
             *self.rounded.entry(column.clone()).or_default() += count;

@@ -17,6 +17,7 @@ use crate::{Engine, RejectedRow, Rejects};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Owed {
     pub to_send: u64,
+    shared: u64,
     delivered: u64,
     broken: u64,
     sealed: u64,
@@ -26,7 +27,8 @@ impl Owed {
     /// Why some are not sent.
     pub fn remarks(&self) -> Vec<String> {
         let reasons = [
-            (self.delivered, "every sink has written a row of the record, or has filtered it in a replay"),
+            (self.shared, "other rows of the record were written, so only a new run can complete it"),
+            (self.delivered, "an earlier replay has sent the record"),
             (self.broken, "the source could not split the record into values"),
             (self.sealed, "the record holds a secret that has changed since"),
         ];
@@ -111,12 +113,11 @@ impl Debts {
     }
 
     fn debt(&mut self, row: &RejectedRow) -> Option<Debt> {
-        let has_had = |sink: &usize| {
-            self.sinks[*sink].is_some_and(|first| row.written_by.contains(&first))
-                || self.earlier.iter().any(|replay| replay.gave(row.position, *sink))
-        };
+        let had_first = |sink: &usize| self.sinks[*sink].is_some_and(|first| row.written_by.contains(&first));
+        let has_had = |sink: &usize| had_first(sink) || self.earlier.iter().any(|it| it.gave(row.position, *sink));
         let had: Vec<_> = (0..self.sinks.len()).filter(has_had).collect();
         let (count, record) = match row.revealed(&self.redactor) {
+            _ if (0..self.sinks.len()).all(|sink| had_first(&sink)) => (&mut self.owed.shared, None),
             _ if had.len() == self.sinks.len() => (&mut self.owed.delivered, None),
             _ if row.is_broken => (&mut self.owed.broken, None),
             None => (&mut self.owed.sealed, None),

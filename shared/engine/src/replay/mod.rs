@@ -7,16 +7,19 @@ mod source;
 
 use debts::Debts;
 pub use debts::Owed;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 pub(crate) use sinks::SinkId;
+use sinks::counterparts;
 pub(crate) use source::ReplaySource;
 use weir_connectors::file_sizes;
 use weir_core::plan::{Mode, Plan, Sink, Target};
 use weir_core::space::Space;
 use weir_core::step::Action;
+use weir_core::wording::listed;
 use weir_core::{Error, Result};
 
-use crate::{Engine, Refusal, Run, Start, Write, keys};
+use crate::{Engine, Refusal, Run, Start, Status, Write, keys};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Replay {
@@ -98,24 +101,50 @@ impl Engine {
         }
         (replay.after, replay.file_sizes) = (origin.value.replays.clone(), file_sizes(plan));
         replay.is_late = run.follows.as_ref().is_some_and(|latest| *latest > replay.of);
-        let has_succeeded = run.last_success > Some(origin.value.report.started_at);
-        let is_overtaken = |(sink, size): &(&Sink, &u64)| match &sink.target {
-            Target::Sql(sql) if sql.replaces_all() => has_succeeded,
-            Target::Sql(sql) => sql.mode == Mode::Replace && replay.is_late && !has_whole_groups(plan, sink),
-            Target::File(_) => has_succeeded && **size > 0,
-            Target::Http(_) => false,
-        };
-        if let Some((Sink { name, .. }, _)) = plan.sinks.iter().zip(&replay.file_sizes).find(is_overtaken) {
-            return Err(Error::fail(format!(
-                "the pipeline has run again since, and has replaced what the sink {name} had; run it once more, \
-                 or leave that sink out to replay into the others"
-            )));
-        }
-        let stale = "the pipeline has run again since, and may have sent newer rows than these, or the same";
-        run.report.warnings.extend(replay.is_late.then(|| stale.into()));
+        run.report.warnings.extend(vet(replay, &origin.value, run.last_success, plan)?);
         origin.value.replays.push(run.report.run.clone());
         Ok(Some(origin.put(keys::run(space, &replay.of))))
     }
+}
+
+/// Refuses a replay that would do harm, and warns of one that might.
+fn vet(replay: &Replay, origin: &Run, last_success: Option<Timestamp>, plan: &Plan) -> Result<Vec<String>> {
+    let has_succeeded = last_success > Some(origin.report.started_at);
+    let is_overtaken = |(sink, size): &(&Sink, &u64)| match &sink.target {
+        Target::Sql(sql) if sql.replaces_all() => has_succeeded,
+        Target::Sql(sql) => sql.mode == Mode::Replace && replay.is_late && !has_whole_groups(plan, sink),
+        Target::File(_) => has_succeeded && **size > 0,
+        Target::Http(_) => false,
+    };
+    if let Some((Sink { name, .. }, _)) = plan.sinks.iter().zip(&replay.file_sizes).find(is_overtaken) {
+        return Err(Error::fail(format!(
+            "the pipeline has run again since, and has replaced what the sink {name} had; run it once more, \
+                 or leave that sink out to replay into the others"
+        )));
+    }
+    let is_new = counterparts(&SinkId::all(plan), &origin.sink_ids)?.into_iter().map(|first| first.is_none());
+    let new_sinks: Vec<_> =
+        plan.sinks.iter().zip(is_new).filter_map(|(sink, is_new)| is_new.then_some(&sink.name)).collect();
+    if new_sinks.len() == plan.sinks.len() {
+        let names = listed(origin.report.sinks.iter().map(|sink| &sink.name));
+        return Err(Error::fail(format!(
+            "the pipeline has none of the sinks of the run {} ({names}); if it is the right one, give a sink its \
+                 old `name`",
+            replay.of
+        )));
+    }
+    let warnings = [
+        (!new_sinks.is_empty(), format!("every row is sent to {}, which the run did not have", listed(&new_sinks))),
+        (
+            replay.is_late,
+            "the pipeline has run again since, and may have sent newer rows than these, or the same".into(),
+        ),
+        (
+            origin.report.status != Status::Succeeded,
+            "the run did not succeed, and the rows that it never came to are not sent".into(),
+        ),
+    ];
+    Ok(warnings.into_iter().filter_map(|(holds, warning)| holds.then_some(warning)).collect())
 }
 
 /// The children that `explode` makes of a parent are all that it has, so they can be replaced at any time.

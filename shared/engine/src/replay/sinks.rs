@@ -18,7 +18,7 @@ impl SinkId {
         let digest = |address: &str| hex::encode(&Sha256::digest(address)[..4]);
         plan.sinks
             .iter()
-            .map(|it| Self { name: it.written_name.clone(), address: digest(&it.written_address) })
+            .map(|it| Self { name: it.written_name.to_lowercase(), address: digest(&it.written_address) })
             .collect()
     }
 }

@@ -69,7 +69,15 @@ pub async fn describe(db: &mut Conn, table: &TableName, is_maria: bool) -> Resul
     let columns = db.exec_map(sql, name, |row| column(row, is_ours, &checks)).await?;
     let primary_key = keys.get("PRIMARY").cloned().unwrap_or_default();
     let unique_keys = Some(keys.into_values().collect());
-    Ok(Some(Table { columns, primary_key, unique_keys, unsafe_engine, is_ours, has_rules: false }))
+    Ok(Some(Table {
+        columns,
+        primary_key,
+        unique_keys,
+        unsafe_engine,
+        is_ours,
+        is_view: comment == "VIEW",
+        has_rules: false,
+    }))
 }
 
 pub async fn cascade(db: &mut Conn, table: &TableName) -> Result<Option<String>> {

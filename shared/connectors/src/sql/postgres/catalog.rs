@@ -27,7 +27,8 @@ const COLUMNS: &str = "
         (SELECT relhasrules OR relrowsecurity FROM pg_class WHERE pg_class.oid = attrelid),
         (SELECT array_agg(enumlabel::text) FROM pg_enum WHERE enumtypid = type),
         (SELECT coalesce(to_jsonb(a) ->> 'attgenerated', '') <> '' FROM pg_attribute a
-            WHERE (a.attrelid, a.attnum) = (typed.attrelid, typed.attnum))
+            WHERE (a.attrelid, a.attnum) = (typed.attrelid, typed.attnum)),
+        (SELECT relkind = 'v' FROM pg_class WHERE pg_class.oid = attrelid)
     FROM typed JOIN pg_type ON pg_type.oid = type AND typtype <> 'd' JOIN pg_namespace ON pg_namespace.oid = typnamespace
     ORDER BY attnum";
 
@@ -56,6 +57,7 @@ pub async fn describe(client: &Client, table: &TableName) -> Result<Option<Table
         columns: rows.iter().map(column).collect(),
         primary_key: rows.iter().filter_map(in_key).collect::<BTreeMap<_, _>>().into_values().collect(),
         is_ours: first.get::<_, &str>(5) == OURS,
+        is_view: first.get(10),
         has_rules: first.get(7),
         ..Table::default()
     }))

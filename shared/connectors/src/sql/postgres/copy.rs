@@ -2,7 +2,7 @@
 
 use bytes::{BufMut, Bytes};
 use futures_util::SinkExt;
-use tokio_postgres::{Client, Error};
+use tokio_postgres::{Client, Error, Statement};
 use weir_core::rows::Column;
 use weir_core::value::calendar::DAY;
 use weir_core::value::{Decimal, Value, Zone};
@@ -70,8 +70,14 @@ impl Wire {
     }
 }
 
-pub async fn send(client: &Client, target: &str, columns: &[Column], wires: &[Wire], zone: &Zone) -> Result<(), Error> {
-    let mut copy = std::pin::pin!(client.copy_in(&format!("COPY {target} FROM STDIN (FORMAT binary)")).await?);
+pub async fn send(
+    client: &Client,
+    copy: &Statement,
+    columns: &[Column],
+    wires: &[Wire],
+    zone: &Zone,
+) -> Result<(), Error> {
+    let mut copy = std::pin::pin!(client.copy_in(copy).await?);
     let mut piece = HEADER.to_vec();
     for row in 0..columns.first().map_or(0, Column::len) {
         piece.put_i16(columns.len() as i16);

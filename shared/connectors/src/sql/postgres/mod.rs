@@ -20,6 +20,7 @@ use weir_core::rows::{Batch, Field};
 use weir_core::sql::Flavor;
 use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
+use write::{Prepared, Writer};
 
 use super::dialect::{
     Dialect, Insert, OURS, ResultColumn, Table, TableColumn, UNDECIDED, quote, quote_all, table_body,
@@ -34,16 +35,21 @@ const NAME_BYTES: usize = 63;
 
 pub struct Postgres {
     session: Session,
-    stages: write::Stages,
+    prepared: Prepared,
     zone: Zone,
 }
 
 impl Postgres {
     pub async fn connect(server: &Server, zone: &Zone) -> Result<Self> {
-        Ok(Self { session: Session::open(server).await?, stages: write::Stages::new(), zone: zone.clone() })
+        Ok(Self { session: Session::open(server).await?, prepared: Prepared::default(), zone: zone.clone() })
+    }
+
+    fn writer(&mut self) -> Writer<'_> {
+        Writer { client: &self.session.client, prepared: &mut self.prepared, zone: &self.zone }
     }
 
     async fn end(&mut self, statement: &str) -> Result<()> {
+        self.prepared = Prepared::default();
         self.run(statement).await.map(|()| self.session.is_busy = false)
     }
 
@@ -166,7 +172,6 @@ impl Dialect for Postgres {
 
     async fn begin(&mut self) -> Result<()> {
         self.session.is_busy = true;
-        self.stages.clear();
         self.run(&self.begin_writing()).await
     }
 
@@ -190,11 +195,11 @@ impl Dialect for Postgres {
     }
 
     async fn write(&mut self, insert: &Insert, batch: &Batch) -> Result<()> {
-        write::write(&self.session.client, &mut self.stages, insert, batch, &self.zone).await
+        self.writer().write(insert, batch).await
     }
 
     async fn stage(&mut self, insert: &Insert, batch: &Batch) -> Result<String> {
-        write::stage(&self.session.client, &mut self.stages, insert, batch, &self.zone).await.map_err(classify)
+        self.writer().stage(insert, batch).await.map_err(classify)
     }
 
     async fn check_deferred(&mut self) -> Result<u64> {

@@ -104,8 +104,10 @@ fn describe(db: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {
 
 /// The table as the schema has it, with no row read.
 fn declaration(db: &Connection, name: &str) -> rusqlite::Result<Option<Table>> {
-    let Some(is_ours) = definition(db, name)?.map(|sql| sql.contains(OURS)) else { return Ok(None) };
-    let (mut table, mut key) = (Table { is_ours, ..Table::default() }, BTreeMap::new());
+    let Some(sql) = definition(db, name)? else { return Ok(None) };
+    // SQLite spells the first two words of a definition in this way, however they were written.
+    let (is_ours, is_view) = (sql.contains(OURS), sql.starts_with("CREATE VIEW"));
+    let (mut table, mut key) = (Table { is_ours, is_view, ..Table::default() }, BTreeMap::new());
     // A virtual table's own columns are hidden as 1, and generated ones as 2 or 3.
     let mut query = db.prepare("SELECT name, type, pk, hidden > 1 FROM pragma_table_xinfo(?) WHERE hidden <> 1")?;
     for row in query.query_map([name], |row| <(String, String, i64, bool)>::try_from(row))? {
