@@ -248,10 +248,13 @@ Resources:
               - Effect: Allow
                 Action: s3:PutObject
                 Resource: !Sub ${Bucket.Arn}/staged/*
-              # A replay lists another run's rejected rows.
+              # A replay lists another run's rejected rows, and notes which of them it sends.
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !GetAtt Table.Arn
+              - Effect: Allow
+                Action: s3:PutObject
+                Resource: !Sub ${Bucket.Arn}/kept/*.positions
 
   TransformFunction:
     Type: AWS::Serverless::Function
