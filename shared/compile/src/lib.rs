@@ -1,0 +1,1 @@
+//! Makes weir pipelines of TypeScript and task files.
