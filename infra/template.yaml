@@ -323,6 +323,9 @@ Resources:
                 Action: s3:PutObject
                 Resource: [!Sub "${Bucket.Arn}/kept/*", !Sub "${Bucket.Arn}/staged/*.block"]
               - Effect: Allow
+                Action: s3:DeleteObject
+                Resource: !Sub ${Bucket.Arn}/kept/*.tallies
+              - Effect: Allow
                 Action: ["s3:PutObject", "s3:DeleteObject"]
                 Resource: !Sub ${Bucket.Arn}/datasets/*
 

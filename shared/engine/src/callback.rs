@@ -81,8 +81,8 @@ impl Telling<'_> {
 
     async fn write(&self, report: &str) -> Result<()> {
         let Self { job, sinks, destination, ending, epoch } = *self;
-        let row =
-            Rows::numbered(read_json(&format!("[{report}]"), &Callback::fields(), &job.plan.context.zone)?.batch, 0);
+        let fields = Callback::fields(job.plan.has_summaries);
+        let row = Rows::numbered(read_json(&format!("[{report}]"), &fields, &job.plan.context.zone)?.batch, 0);
         let mut id = job.ledger_id(destination).await?;
         (id.connection, id.run) = (format!("callback {}", id.connection), ending.into());
         let mut sink = job.engine.host.sink(destination, sinks, &job.plan, &job.access.patient(), id).await?;

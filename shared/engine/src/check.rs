@@ -30,7 +30,7 @@ impl Engine {
         let fields = found.or_nothing(source_columns(&plan, &access).await);
         let rows = Rows::numbered(Batch::default().arranged(&fields), 0);
         let rows = found.or_nothing(stepper.apply(&plan.steps, rows, &mut Passage::default()).await);
-        let declared: Vec<_> = Callback::fields().iter().map(Selection::declared).collect();
+        let declared: Vec<_> = Callback::fields(plan.has_summaries).iter().map(Selection::declared).collect();
         let report = Rows::numbered(Batch::default().arranged(&declared), 0);
         let told = plan.callback_sinks().iter().map(|sink| (sink, &report));
         for (sink, rows) in plan.sinks.iter().map(|sink| (sink, &rows)).chain(told) {

@@ -16,8 +16,8 @@ pub enum Callback {
 }
 
 impl Callback {
-    /// The columns of that row.
-    pub fn fields() -> Vec<Selection> {
+    /// The columns of that row. Only a pipeline with summaries has a column for them, which a table may lack.
+    pub fn fields(has_summaries: bool) -> Vec<Selection> {
         let columns = [
             ("run", Type::Text),
             ("pipeline", Type::Text),
@@ -34,7 +34,8 @@ impl Callback {
             ("notes", Type::Json),
             ("sinks", Type::Json),
         ];
-        columns.map(|(name, ty)| Selection { ty: Some(ty), ..Selection::column(name) }).into()
+        let columns = columns.into_iter().chain(has_summaries.then_some(("summaries", Type::Json)));
+        columns.map(|(name, ty)| Selection { ty: Some(ty), ..Selection::column(name) }).collect()
     }
 }
 
@@ -42,6 +43,11 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, sinks: &[Sink]) -> Opti
     if let Kind::Scalar(..) = node.kind {
         return http::read_sink(reader, node, &Schema::default(), false).map(|request| Callback::Url(request.into()));
     }
-    let fields: Vec<_> = Callback::fields().iter().map(Selection::declared).collect();
-    Some(Callback::Sinks(sinks::read(reader, Some(node), "callback", &Schema::closed(&fields), sinks)))
+    let summaries = reader.needs.summaries.len();
+    let fields: Vec<_> = Callback::fields(summaries > 0).iter().map(Selection::declared).collect();
+    let told = sinks::read(reader, Some(node), "callback", &Schema::closed(&fields), sinks);
+    if reader.needs.summaries.len() > summaries {
+        return reader.wrong(node, "a callback cannot have a `summary`: it gets the report once that is complete");
+    }
+    Some(Callback::Sinks(told))
 }

@@ -95,6 +95,8 @@ pub struct Needs {
     per_params: Option<BTreeSet<String>>,
     /// How many variables it sets.
     set_vars: usize,
+    /// The names of its summaries.
+    summaries: BTreeSet<String>,
 }
 
 /// The values that make a plan of a pipeline.
@@ -133,6 +135,7 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub sinks: Vec<Sink>,
     pub callback: Option<Callback>,
+    pub has_summaries: bool,
     /// Those that it reads or writes.
     pub datasets: BTreeSet<String>,
     /// For the mistakes that only the first rows show.
@@ -315,6 +318,7 @@ fn read(reader: &mut Reader<'_>, root: &Node) -> Option<Plan> {
         steps,
         sinks,
         callback,
+        has_summaries: !reader.needs.summaries.is_empty(),
         datasets: reader.needs.datasets.clone(),
         document,
         redactor,
