@@ -60,7 +60,7 @@ async fn act(action: Action, shelf: &Shelf<'_>, vault: Option<Vault>, place: &Pl
             let name = checked(&name)?;
             let value = if value == "-" { standard_input()? } else { value };
             if vault == Some(Vault::Connections) {
-                Connection::parse(&value, Some(".".as_ref())).map_err(Exit::Wrong)?;
+                Connection::shown(&value).map_err(Exit::Wrong)?;
             }
             shelf.set(&name, &value).await?;
             if let Some(variable) = vault.map(|vault| vault.variable(&name)).filter(|it| std::env::var_os(it).is_some())
@@ -86,9 +86,8 @@ fn as_table(all: Vec<(String, String)>, noun: &str, vault: Option<Vault>) -> Tab
         let shown = match vault {
             None => crate::table::cell(&value),
             Some(Vault::Secrets) => "***".into(),
-            Some(Vault::Connections) => match Connection::parse(&value, Some("".as_ref())) {
-                Ok(Connection::Postgres(server) | Connection::MySql(server)) => inert(&server.to_string()).to_string(),
-                Ok(Connection::Sqlite(_)) => inert(&value).to_string(),
+            Some(Vault::Connections) => match Connection::shown(&value) {
+                Ok(url) => inert(&url).to_string(),
                 Err(_) => "***".into(),
             },
         };

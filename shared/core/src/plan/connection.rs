@@ -34,6 +34,14 @@ impl Connection {
         }
     }
 
+    /// Checks a URL that is kept under a name, and gives it without its secrets.
+    pub fn shown(url: &str) -> Result<String, String> {
+        Ok(match Self::parse(url, Some(Path::new("")))? {
+            Self::Postgres(server) | Self::MySql(server) => server.to_string(),
+            Self::Sqlite(_) => url.into(),
+        })
+    }
+
     pub fn flavor(&self) -> Flavor {
         match self {
             Self::Postgres(_) => Flavor::Postgres,

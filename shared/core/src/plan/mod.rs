@@ -17,6 +17,7 @@ mod incremental;
 mod late;
 mod lookup;
 mod misread;
+mod mongodb;
 mod params;
 mod reader;
 mod rules;
@@ -43,6 +44,7 @@ pub use http::{
     Retry, RowErrors, Rule, TOKEN, Verdict, reply_column_type,
 };
 pub use late::{Evaluator, JsonTemplate, PARENT, Setting, WATERMARK};
+pub use mongodb::{MongoSource, Term};
 use reader::Reader;
 use serde::{Deserialize, Serialize};
 pub use server::Server;
