@@ -1,5 +1,7 @@
 //! A run's report, for people and for programs.
 
+mod summaries;
+
 use console::{StyledObject, style};
 use weir_core::wording::{counted, grouped};
 use weir_engine::{Report, SinkReport, Status};
@@ -42,6 +44,9 @@ pub fn readable(report: &Report) -> String {
     );
     if !report.sinks.is_empty() {
         text += &format!("\n{}", sinks(report).render("  "));
+    }
+    if let Some(all) = &report.summaries {
+        text += &format!("\n{}", summaries::table(all).render("  "));
     }
     let has_rejects = report.rejected > 0 || report.sinks.iter().any(|sink| sink.counts.rejected > 0);
     let advice = match report.can_continue {

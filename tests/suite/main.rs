@@ -20,3 +20,4 @@ mod rules;
 mod simulation;
 mod sql;
 mod stores;
+mod summaries;

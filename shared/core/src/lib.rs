@@ -18,6 +18,7 @@ pub mod rules;
 pub mod space;
 pub mod sql;
 pub mod step;
+pub mod summary;
 pub mod value;
 pub mod wording;
 

@@ -57,6 +57,17 @@ pub const KEY_BYTES: usize = 4 * 1024;
 /// The entries of `set_vars`. They are stored in the one transaction that ends the run.
 pub const SET_VARS: usize = 50;
 
+/// The summaries of a pipeline. Each has at least its name in the run's item.
+pub const SUMMARIES: usize = 200;
+
+/// The groups of one summary, their text together, and a histogram's buckets. All are stored anew with each segment.
+pub const GROUPS: usize = 10_000;
+pub const GROUP_BYTES: usize = 2 * MB;
+pub const BUCKETS: u16 = 1000;
+
+/// The values of summaries that the run's item holds. The largest are left to a blob, and expire with it.
+pub const SUMMARY_BYTES: usize = 32 * 1024;
+
 /// The longest pause that doubling a retry's `delay` leads to.
 pub const RETRY_PAUSE: Duration = Duration::from_secs(10 * 60);
 

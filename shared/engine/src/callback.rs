@@ -7,7 +7,7 @@ use weir_core::rows::Rows;
 use weir_core::{Error, Result};
 
 use crate::run::remark;
-use crate::{Engine, Job, Report, Run, Ticket, keys};
+use crate::{Engine, Job, Report, Ticket, keys};
 
 impl Engine {
     /// Gives the report. A callback that fails adds a warning to it, and changes nothing else.
@@ -20,7 +20,7 @@ impl Engine {
             }
             let failures = match (told.take(), job) {
                 (Some(failures), _) => failures,
-                (None, Ok(job)) => job.tell(&run.value).await,
+                (None, Ok(job)) => job.tell(&self.report(&run.value).await?, run.value.epoch).await,
                 (None, Err(error)) => vec![error.clone()],
             };
             remark(
@@ -37,10 +37,10 @@ impl Engine {
 
 impl Job {
     /// One destination that fails does not keep the news from the others.
-    async fn tell(&self, run: &Run) -> Vec<Error> {
-        let report = serde_json::to_string(&run.report).expect("a report is plain data");
+    async fn tell(&self, report: &Report, epoch: u64) -> Vec<Error> {
         // A run that is continued ends more than once.
-        let ending = format!("{}-{}", run.report.run, run.epoch);
+        let ending = format!("{}-{epoch}", report.run);
+        let report = serde_json::to_string(report).expect("a report is plain data");
         let mut results = Vec::new();
         match &self.plan.callback {
             None => {}
@@ -49,8 +49,7 @@ impl Job {
             }
             Some(Callback::Sinks(sinks)) => {
                 for destination in Destination::all(sinks, Scope::Row) {
-                    let told =
-                        Telling { job: self, sinks, destination: &destination, ending: &ending, epoch: run.epoch };
+                    let told = Telling { job: self, sinks, destination: &destination, ending: &ending, epoch };
                     results.push(told.until_it_holds(&report).await);
                 }
             }

@@ -61,7 +61,7 @@ impl Engine {
             self.leave_datasets(&ticket.space, &run).await;
         }
         self.sweep(&ticket.space).await.unwrap_or_else(|error| tracing::warn!("cannot clear away old runs: {error}"));
-        Ok(run.report)
+        self.report(&run).await
     }
 
     /// The writes by which a run that has succeeded moves its pipeline on.
@@ -187,6 +187,7 @@ impl Run {
     fn wind_up(&mut self) {
         let rounded = |(column, count): (String, u64)| format!("{} rounded to fit {column}", counted(count, "value"));
         remark(&mut self.report.warnings, std::mem::take(&mut self.rounded).into_iter().map(rounded));
+        remark(&mut self.report.warnings, self.tallied.iter_mut().flat_map(|it| std::mem::take(&mut it.warnings)));
         self.queue.clear();
     }
 }

@@ -7,6 +7,7 @@ use weir_core::space::Space;
 use weir_core::{Error, Result};
 
 use crate::run::Lease;
+use crate::summaries::Tallied;
 use crate::{Engine, Key, Order, Report, Run, Ticket, Write, format, keys};
 
 /// A stored value, and the version on which a change to it is conditional.
@@ -73,9 +74,14 @@ impl Engine {
         #[derive(Deserialize)]
         struct Listed {
             report: Report,
+            tallied: Option<Tallied>,
         }
-        let items = self.store.list(&keys::runs(space), Order::Descending, before, limit).await?;
-        items.iter().map(|item| Ok(format::decode::<Listed>(item.body.as_bytes())?.report)).collect()
+        let mut reports = Vec::new();
+        for item in self.store.list(&keys::runs(space), Order::Descending, before, limit).await? {
+            let Listed { report, tallied } = format::decode(item.body.as_bytes())?;
+            reports.push(self.unabridged(report, tallied.as_ref()).await?);
+        }
+        Ok(reports)
     }
 
     /// Tells this store's rows in a ledger from those of another store that writes to the same database.

@@ -34,6 +34,7 @@ mod shelf;
 mod steps;
 mod storage;
 mod store;
+mod summaries;
 mod sweep;
 mod transform;
 mod trial;
@@ -58,6 +59,7 @@ pub use run::{Run, Stage, next};
 pub use schedule::{Refusal, Start};
 pub use shelf::Shelf;
 pub use store::{Item, Key, Order, Store, Write};
+pub use summaries::Summaries;
 pub use watermark::{Adjustment, Watermark};
 
 /// Where runs are kept, and what they run on.

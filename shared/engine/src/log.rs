@@ -123,6 +123,6 @@ impl Engine {
             None => Vec::new(),
         };
         steps.iter_mut().zip(&run.flows).for_each(|(step, flow)| step.trace.flow = *flow);
-        Ok(Log { report: run.report, continuations: run.continuations, steps })
+        Ok(Log { report: self.report(&run).await?, continuations: run.continuations, steps })
     }
 }

@@ -2,6 +2,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use weir_connectors::Counts;
 
+use crate::Summaries;
+
 /// What a run did, or has done so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -26,6 +28,9 @@ pub struct Report {
     /// Tables and columns that were created or widened.
     pub notes: Vec<String>,
     pub sinks: Vec<SinkReport>,
+    /// As it is stored, the largest may be NULL. [`crate::Engine::report`] gives them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summaries: Option<Summaries>,
     /// The run whose rejected rows this one sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replay_of: Option<String>,

@@ -11,6 +11,7 @@ use weir_core::{Error, limits};
 
 use crate::pause::Pause;
 use crate::replay::{Replay, SinkId};
+use crate::summaries::Tallied;
 use crate::watermark::Frozen;
 use crate::{Flow, Report, Status};
 
@@ -63,6 +64,7 @@ pub struct Run {
     /// The blob with each step's text and samples, and the rows that each has had.
     pub(crate) log: Option<String>,
     pub(crate) flows: Vec<Flow>,
+    pub(crate) tallied: Option<Tallied>,
     pub(crate) continuations: u32,
     /// A sink replaces `within` groups, of which its database keeps a list.
     pub(crate) has_groups: bool,

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use weir_connectors::Parcel;
 use weir_core::rows::{Reject, Rows};
+use weir_core::summary::Tally;
 use weir_core::{Error, Result};
 
 use crate::log::Trace;
@@ -47,6 +48,9 @@ pub struct Passage {
     pub added: Vec<(u64, u64)>,
     /// One for each step.
     pub traces: Vec<Trace>,
+    /// One for each summary, unless there were neither rows nor columns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tallies: Vec<Tally>,
 }
 
 impl Segment {

@@ -11,7 +11,7 @@ use weir_core::mistake::Mistakes;
 use weir_core::plan::{Plan, Sink};
 use weir_core::rows::{Field, Reject, Rows, find_name};
 use weir_core::step::{Action, Compiled, Step};
-use weir_core::value::Zone;
+use weir_core::summary::Tally;
 
 use crate::Refusal;
 use crate::job::compute;
@@ -46,7 +46,7 @@ impl Stepper {
         let compiled = self.compile(steps, &dictionaries, &rows.batch.fields)?;
         for ((step, compiled), dictionary) in steps.iter().zip(compiled).zip(dictionaries) {
             let (mut trace, positions) = (Trace::before(&rows.batch, &self.plan), rows.positions.clone());
-            let applied = apply(compiled, dictionary, rows, self.plan.context.zone.clone()).await;
+            let applied = apply(compiled, dictionary, rows, self.plan.clone(), &mut passage.tallies).await;
             let (left, rejected) = applied.map_err(|error| error.at(&step.label))?;
             trace.after(&left.batch, rejected.len(), &self.plan);
             if let Action::Explode(..) = step.action {
@@ -104,11 +104,19 @@ async fn apply(
     step: Compiled,
     dictionary: Option<Arc<Dictionary>>,
     rows: Rows,
-    zone: Zone,
+    plan: Arc<Plan>,
+    tallies: &mut Vec<Tally>,
 ) -> Result<(Rows, Vec<Reject>)> {
-    let mut rejects = Vec::new();
+    let (mut rejects, zone) = (Vec::new(), plan.context.zone.clone());
     let join = match step {
         Compiled::Operator(step) => return compute(move || Ok((step.apply(rows, &zone, &mut rejects), rejects))).await,
+        Compiled::Summary(counters) => {
+            let seen = rows.clone();
+            let count =
+                move || Ok(counters.iter().map(|it| it.tally(&seen, &zone, &plan.redactor)).collect::<Vec<_>>());
+            tallies.extend(compute(count).await?);
+            return Ok((rows, rejects));
+        }
         Compiled::Lookup(join) => join,
     };
     let (keys, join, rows, zone) = compute(move || Ok((join.keys(&rows.batch, &zone), join, rows, zone))).await?;

@@ -1,5 +1,7 @@
 //! `steps`, of the pipeline or of a sink. Each is type-checked as it is read, against what is known so far.
 
+mod summary;
+
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
 use super::{lookup, rules};
@@ -7,8 +9,8 @@ use crate::expr::{Expr, Schema};
 use crate::lookup::Join;
 use crate::step::{Action, Step};
 
-const STEPS: [&str; 7] = ["filter", "require", "map", "select", "explode", "lookup", "rules"];
-const LATER: [&str; 2] = ["summary", "script"];
+const STEPS: [&str; 8] = ["filter", "require", "map", "select", "explode", "lookup", "summary", "rules"];
+const LATER: [&str; 1] = ["script"];
 pub const NO_COLUMN: &str = "expected at least one column here";
 
 /// Leaves `schema` as the columns after the last step.
@@ -33,6 +35,7 @@ pub fn read_step(reader: &mut Reader<'_>, kind: &str, node: &Node, label: String
             schema.is_open |= package.is_none();
             Action::Rules(package?.into())
         }
+        ("summary", _) => Action::Summary(summary::read(reader, node, schema)?),
         ("explode", _) => Action::Explode(reader.column(node)?, node.span.clone()),
         ("require", _) => Action::Require(reader.expression(node)?),
         ("filter", _) => Action::Filter(reader.expression(node)?),

@@ -15,6 +15,7 @@ use crate::lookup::{Dictionary, Join, Lookup};
 use crate::mistake::Span;
 use crate::rows::{Field, Reject, Rows};
 use crate::rules::{Package, Rules};
+use crate::summary::{Counter, Summary};
 use crate::value::Zone;
 
 /// A step as it was written.
@@ -37,6 +38,7 @@ pub enum Action {
     Select(Vec<(String, Expr)>),
     Explode(String, Span),
     Lookup(Box<Lookup>, Dictionary),
+    Summary(Vec<Summary>),
     Rules(Arc<Package>),
 }
 
@@ -45,6 +47,8 @@ pub enum Compiled {
     Operator(Box<dyn Operator>),
     /// It needs its dictionary's rows, which the caller fetches.
     Lookup(Join),
+    /// It changes no row, and the caller keeps its tallies.
+    Summary(Vec<Counter>),
 }
 
 /// A step that needs nothing but its rows.
@@ -54,6 +58,10 @@ pub trait Operator: Send {
 }
 
 impl Step {
+    pub fn summaries(&self) -> &[Summary] {
+        if let Action::Summary(summaries) = &self.action { summaries } else { &[] }
+    }
+
     /// Checks the step against its input, and leaves `schema` as its output. `theirs` are a dictionary's columns.
     pub fn compile(&self, theirs: Option<&[Field]>, schema: &mut Schema, checker: &mut Checker<'_>) -> Compiled {
         let label = self.label.clone();
@@ -66,6 +74,9 @@ impl Step {
             Action::Rules(package) => Box::new(Rules::compile(label, package, schema, checker)),
             Action::Map(entries) => Box::new(Projection::compile(label, entries, true, schema, checker)),
             Action::Select(entries) => Box::new(Projection::compile(label, entries, false, schema, checker)),
+            Action::Summary(all) => {
+                return Compiled::Summary(all.iter().map(|it| it.compile(schema, checker)).collect());
+            }
             Action::Lookup(lookup, dictionary) => {
                 let is_file = matches!(dictionary, Dictionary::File(_));
                 return Compiled::Lookup(Join::compile(label, lookup, theirs, is_file, schema, checker));

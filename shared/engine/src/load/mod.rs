@@ -114,6 +114,10 @@ impl Loader {
             return Ok(Some(Outcome::failed(error.clone())));
         }
         let job = &self.job;
+        let summaries = match job.tallies_with(segment).await? {
+            Ok(summaries) => summaries,
+            Err(error) => return Ok(Some(Outcome::failed(error))),
+        };
         let (mut account, mut keeper) =
             (Account::new(&job.plan, index, segment, job.run().report.rejected_anywhere), Keeper::default());
         // Whatever can fail without a row being written fails first.
@@ -132,7 +136,7 @@ impl Loader {
             ledgers.push((outlet.destination.clone(), ledger));
         }
         let rejects = keeper.store(job, &account).await?;
-        Ok(Some(Outcome::new(&account, ledgers, rejects)))
+        Ok(Some(Outcome::new(&account, ledgers, rejects, summaries)))
     }
 }
 

@@ -7,7 +7,8 @@ use super::account::Account;
 use super::held::Held;
 use crate::run::{Queued, remark};
 use crate::segment::Segment;
-use crate::{Job, Run, Write, format, keys};
+use crate::summaries::Tallied;
+use crate::{Job, Run, Summaries, Write, format, keys};
 
 /// How many rejected rows a report's warnings tell of.
 const EXAMPLES: usize = 10;
@@ -25,6 +26,8 @@ pub struct Outcome {
     ledgers: Vec<(Destination, Ledger)>,
     /// For each sink, what its ledger does not count.
     more: Vec<Counts>,
+    /// Of the whole run.
+    summaries: Option<(Tallied, Summaries)>,
     pub failure: Option<Error>,
 }
 
@@ -34,7 +37,12 @@ impl Outcome {
         Self { failure: Some(error), ..Self::default() }
     }
 
-    pub fn new(account: &Account<'_>, ledgers: Vec<(Destination, Ledger)>, rejects: Option<String>) -> Self {
+    pub fn new(
+        account: &Account<'_>,
+        ledgers: Vec<(Destination, Ledger)>,
+        rejects: Option<String>,
+        summaries: Option<(Tallied, Summaries)>,
+    ) -> Self {
         let more = |sink: usize| match ledgers.iter().find(|(destination, _)| destination.sinks.contains(&sink)) {
             Some((_, ledger)) => account.uncommitted(sink, ledger.done),
             None => {
@@ -52,6 +60,7 @@ impl Outcome {
             failure: account.failure(),
             rejects,
             ledgers,
+            summaries,
         }
     }
 }
@@ -71,6 +80,9 @@ impl Run {
         outcome.ledgers.iter().for_each(|(destination, ledger)| self.take_ledger(destination, ledger));
         self.report.sinks.iter_mut().zip(&outcome.more).for_each(|(sink, more)| sink.counts += *more);
         self.report.rejected_anywhere = self.report.rejected_anywhere.max(outcome.rejected_rows);
+        if let Some((tallied, summaries)) = outcome.summaries.clone() {
+            (self.tallied, self.report.summaries) = (Some(tallied), Some(summaries));
+        }
         remark(&mut self.report.notes, notes.changes.clone());
         for (column, count) in &notes.rounded {
             *self.rounded.entry(column.clone()).or_default() += count;
@@ -97,6 +109,7 @@ impl Job {
             .iter()
             .map(|blob| put(keys::rejects_of_segment(&self.ticket, queued.index), format::encode(blob)));
         let writes: Vec<_> = rejects.chain(hold).collect();
+        let outdated = self.run().tallied.filter(|_| outcome.summaries.is_some());
         let recorded = self.update(|run| {
             run.queue.first().filter(|first| first.index == queued.index)?;
             run.take_outcome(outcome, notes);
@@ -114,7 +127,8 @@ impl Job {
         });
         let is_recorded = recorded.await?;
         let blobs = [(&queued.blob, held.is_empty()), (&segment.originals, !held.iter().any(Destination::may_refuse))];
-        for (blob, _) in blobs.into_iter().filter(|(_, is_spent)| is_recorded && *is_spent) {
+        let blobs = blobs.into_iter().chain(outdated.iter().map(|tallied| (&tallied.blob, true)));
+        for (blob, _) in blobs.filter(|(_, is_spent)| is_recorded && *is_spent) {
             self.discard(blob).await;
         }
         Ok(is_recorded)
