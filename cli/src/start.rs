@@ -64,7 +64,7 @@ pub fn pipeline(file: &Path, overrides: Vec<(String, String)>) -> Result<Pipelin
     let default_name = file.file_stem().map(|stem| stem.to_string_lossy().into());
     let definition =
         Definition { label, text, default_name, folder: Some(folder.clone()), overrides, ..Definition::default() };
-    Ok(Pipeline::open(definition, |path| read_text(&folder.join(path), path, RULES_BYTES))?)
+    Ok(weir_compile::open(definition, |path| read_text(&folder.join(path), path, RULES_BYTES))?)
 }
 
 fn unreadable(label: &str, error: &std::io::Error) -> String {

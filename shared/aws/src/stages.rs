@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::time::Instant;
-use weir_core::plan::{Definition, Pipeline};
+use weir_core::plan::Definition;
 use weir_core::space::Space;
 use weir_core::{Error, Result, json, limits};
 use weir_engine::{Adjustment, Ending, Job, Loader, Report, Run, Stage, Start, Status, Ticket, next};
@@ -98,7 +98,8 @@ pub async fn schedule(stack: &Stack, request: Request) -> Result<Started> {
         (None, Some(text)) => {
             let definition =
                 Definition { label: "pipeline".into(), text, files: request.files, ..Definition::default() };
-            let pipeline = Pipeline::parse(definition).map_err(Error::fail)?;
+            let missing = |path: &str| Err(format!("{path} is not among the `files` that came with the pipeline"));
+            let pipeline = weir_compile::open(definition, missing).map_err(Error::fail)?;
             let as_text = |value: &RawValue| (value.get() != "null").then(|| json::unquoted(value.get()).into_owned());
             let params = request.params.into_iter().map(|(name, value)| (name, as_text(&value))).collect();
             let asked = Start { params, fresh: request.fresh, ..Start::new(pipeline, request.space) };

@@ -1,1 +1,6 @@
-//! weir's JavaScript engine.
+//! The embedded JavaScript engine.
+
+mod program;
+pub mod sandbox;
+
+pub use program::{Module, Place, Program};

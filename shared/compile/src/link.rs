@@ -1,0 +1,169 @@
+//! A file and all that it imports, as one [`Program`].
+
+use std::path::{Component, Path, PathBuf};
+
+use weir_core::mistake::Mistake;
+use weir_core::wording::{listed, suggestion};
+use weir_script::Program;
+
+use crate::typescript::{Stripped, strip};
+
+/// Gives the text of the file at a path from the pipeline's folder, or why it cannot.
+pub type ReadFile<'a> = &'a mut dyn FnMut(&str) -> Result<String, String>;
+
+#[derive(Default)]
+pub struct Linked {
+    pub program: Program,
+    /// The path and the text of each module, in the program's order. Only those before a mistake are in the program.
+    pub sources: Vec<(String, String)>,
+    /// In the last module that was read, by its index in `sources`. Spans are offsets into its text.
+    pub mistakes: Option<(usize, Vec<Mistake>)>,
+}
+
+/// `provided` are the modules that are no files.
+pub fn link(path: &str, text: &str, provided: &[&str], read: ReadFile<'_>) -> Linked {
+    let mut linked = Linked { sources: vec![(path.into(), text.into())], ..Linked::default() };
+    while linked.mistakes.is_none() && linked.program.modules.len() < linked.sources.len() {
+        let index = linked.program.modules.len();
+        linked.mistakes = linked.add(index, provided, read).err().map(|mistakes| (index, mistakes));
+    }
+    linked
+}
+
+impl Linked {
+    fn add(&mut self, index: usize, provided: &[&str], read: ReadFile<'_>) -> Result<(), Vec<Mistake>> {
+        let (path, text) = &self.sources[index];
+        let (Stripped { mut module, wanted }, mut mistakes) = (strip(path, text)?, Vec::new());
+        for (name, span) in wanted.into_iter().filter(|(name, _)| !provided.contains(&name.as_str())) {
+            if !name.starts_with('.') {
+                let help = suggestion(&name, provided.iter().copied())
+                    .unwrap_or_else(|| format!("weir has {}, and a file is named as `./name`", listed(provided)));
+                mistakes.push(Mistake::new(&span, format!("there is no module `{name}` in weir")).help(help));
+                continue;
+            }
+            match self.find(&beside(&module.path, &name), read) {
+                Ok(path) => drop(module.imports.insert(name, path)),
+                Err(failure) => mistakes.push(Mistake::new(&span, failure)),
+            }
+        }
+        self.program.modules.push(module);
+        if mistakes.is_empty() { Ok(()) } else { Err(mistakes) }
+    }
+
+    /// With the endings that Node.js and TypeScript try.
+    fn find(&mut self, stem: &str, read: ReadFile<'_>) -> Result<String, String> {
+        let has_ending = [".ts", ".js", ".mjs", ".cjs"].iter().any(|ending| stem.ends_with(ending));
+        let endings: &[&str] = if has_ending { &[""] } else { &[".js", ".ts", "/index.js", "/index.ts"] };
+        let mut first_failure = None;
+        for path in endings.iter().map(|ending| format!("{stem}{ending}")) {
+            if self.sources.iter().all(|(known, _)| *known != path) {
+                match read(&path) {
+                    Ok(text) => self.sources.push((path.clone(), text.trim_start_matches('\u{feff}').into())),
+                    Err(failure) => {
+                        first_failure.get_or_insert(failure);
+                        continue;
+                    }
+                }
+            }
+            return Ok(path);
+        }
+        Err(first_failure.unwrap_or_default())
+    }
+}
+
+/// One spelling for each file, so that it runs once however it is named.
+fn beside(importer: &str, name: &str) -> String {
+    let mut path = PathBuf::new();
+    for part in Path::new(importer).with_file_name(name).components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if path.file_name().is_some() => drop(path.pop()),
+            part => path.push(part),
+        }
+    }
+    path.to_string_lossy().replace('\\', "/")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+    use std::time::Duration;
+
+    use weir_core::value::Zone;
+    use weir_script::sandbox::{Clock, Limits, Sandbox, spawn};
+
+    use super::*;
+
+    /// The `result` of the first file's top level, or `FILE:LINE: message`.
+    fn run(files: &'static [(&str, &str)]) -> String {
+        let mut read = |path: &str| files.iter().find(|it| it.0 == path).map(|it| it.1.into()).ok_or("none".into());
+        let Linked { program, sources, mistakes } = link(files[0].0, files[0].1, &[], &mut read);
+        let told = |module: usize, offset: usize, message: &str| {
+            let (path, text) = &sources[module];
+            format!("{path}:{}: {message}", text[..offset].matches('\n').count() + 1)
+        };
+        if let Some((module, mistakes)) = mistakes {
+            return told(module, mistakes[0].span.start, &mistakes[0].message);
+        }
+        let work = move || {
+            let limits = Limits { timeout: Duration::from_secs(2), memory: 16 << 20 };
+            let ((clock, _leash), zone) = (Clock::start(limits.timeout), Zone::named("America/New_York").unwrap());
+            let sandbox =
+                Sandbox { program: program.into(), limits, clock: clock.into(), zone, print: Rc::new(|_| {}) };
+            sandbox.run(|ctx| sandbox.main(ctx, &["result"])?.get::<_, rquickjs::Object>("top")?.get("result"))
+        };
+        spawn(work).unwrap().join().unwrap().unwrap_or_else(|thrown| match thrown.place {
+            Some(place) => told(place.module, place.offset, &thrown.message),
+            None => thrown.message,
+        })
+    }
+
+    #[test]
+    fn import_and_require_load_each_other() {
+        let files = &[
+            (
+                "a/main.ts",
+                "import b, { c } from '../b'; enum E { X = 4 }\nconst result = [b.c, c, require('./d').d, E.X].join()",
+            ),
+            ("b.js", "loose = 1; module.exports = { c: loose + require('./a/d.ts').d }"),
+            ("a/d.ts", "export const d: number = 2"),
+        ];
+        assert_eq!(run(files), "3,3,2,4");
+    }
+
+    #[test]
+    fn an_error_has_the_line_that_the_user_wrote() {
+        assert_eq!(
+            run(&[("s.ts", "type A = {\r\n a: 1 }\r\n\r\nconst 名 = '😀'; null.x")]),
+            "s.ts:4: TypeError: cannot read property 'x' of null"
+        );
+        assert_eq!(run(&[("s.js", "// a\n\nif (true)\n  throw '不行'")]), "s.js:4: 不行");
+        assert_eq!(run(&[("s.js", "\n\nthrow null")]), "s.js:3: null");
+        assert_eq!(
+            run(&[("s.js", "const a = { f: () => a, g: JSON.parse };\na\n  .f('名字名字')\n  .g(\n'!')\n  .f()")])[..7],
+            *"s.js:4:"
+        );
+        assert_eq!(
+            run(&[("s.js", "var result = '';\n[1].forEach(async () => {\n  throw new Error('lost') })")]),
+            "s.js:3: lost"
+        );
+        assert_eq!(run(&[("s.ts", "\nlet a = ;")]), "s.ts:2: Unexpected token");
+        assert_eq!(run(&[("s.js", "\nrequire('fs')")]), "s.js:2: there is no module `fs` in weir");
+    }
+
+    #[test]
+    fn each_limit_is_named() {
+        assert!(run(&[("s.js", "for (;;) try { for (;;); } catch {}")]).contains("`timeout` of 2s"));
+        assert!(run(&[("s.js", "/(a+)+$/.test('a'.repeat(60) + 'b')")]).contains("`timeout`"));
+        assert!(run(&[("s.js", "let all; for (;;) all = { all }")]).contains("`memory` than its 16 MB"));
+        assert!(run(&[("s.js", "const f = () => [1].map(f); f()")]).contains("stack"));
+    }
+
+    #[test]
+    fn dates_are_in_the_pipelines_zone() {
+        let code = &[("s.js", "const d = new Date(2024, 2, 9, 22); d.setDate(10);
+            const texts = ['2024-07-01T08:00', '2024-07-01 08:00:00', '2024/07/01', '2024-07-01', '2024-07-01T08:00+02:00'];
+            var result = [d.toISOString(), d, d.getHours(), ...texts.map(it => new Date(it).getUTCHours())].join()")];
+        assert_eq!(run(code), "2024-03-11T02:00:00.000Z,Sun Mar 10 2024 22:00:00 GMT-0400,22,12,12,4,0,6");
+    }
+}

@@ -1,0 +1,8 @@
+//! A pipeline file, with its scripts.
+
+use weir_core::mistake::Mistakes;
+use weir_core::plan::{Definition, Pipeline};
+
+pub fn open(definition: Definition, read_file: impl Fn(&str) -> Result<String, String>) -> Result<Pipeline, Mistakes> {
+    Pipeline::open(definition, read_file)
+}
