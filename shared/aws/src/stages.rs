@@ -175,7 +175,9 @@ pub async fn finish(stack: &Stack, state: State) -> Result<Report> {
         Next::HandOver => Ticket::of(&state.ticket.space, &stack.engine.hand_over(&state.ticket).await?),
         _ => state.ticket,
     };
-    let report = stack.engine.finish(&ticket, None, ending).await?;
+    let mut report = stack.engine.finish(&ticket, None, ending).await?;
+    // A state holds at most 256 KB.
+    report.summaries = report.summaries.map(|summaries| summaries.abridged());
     tracing::info!(status = ?report.status, read = report.read, error = report.error, "the run has ended");
     Ok(report)
 }
