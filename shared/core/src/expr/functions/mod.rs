@@ -30,7 +30,7 @@ use signature::{
 };
 pub(super) use signature::{Param, Signature};
 
-use crate::wording::{not_available, suggestion};
+use crate::wording::suggestion;
 
 const OPERATORS: &str = "Operators";
 
@@ -45,9 +45,6 @@ pub const GROUPS: [(&str, &[&[Function]]); 9] = [
     ("Json", &[json::FUNCTIONS]),
     ("Encoding", &[digest::FUNCTIONS, encoding::FUNCTIONS]),
 ];
-
-/// Functions of the language that this version refuses.
-const LATER: [&str; 2] = ["toPYCode", "toWBCode"];
 
 /// What SQL calls a function, where the spelling alone would not lead to it.
 const ELSEWHERE: [(&str, &str); 17] = [
@@ -91,13 +88,10 @@ pub fn all() -> impl Iterator<Item = &'static Function> {
 pub fn named(name: &str) -> Result<&'static Function, (String, Option<String>)> {
     let is_it = |known: &&str| known.eq_ignore_ascii_case(name);
     let found = all().find(|function| is_it(&function.name) || function.aliases.iter().any(is_it));
-    found.ok_or_else(|| match LATER.into_iter().find(is_it) {
-        Some(name) => (not_available(format_args!("`{name}`")), None),
-        None => {
-            let meant = ELSEWHERE.into_iter().find(|(other, _)| is_it(other)).map_or(name, |(_, ours)| ours);
-            let nearest = suggestion(meant, names()).filter(|help| help.ends_with('?'));
-            (format!("there is no function `{name}`"), nearest.or(Some("`weir functions` lists them".into())))
-        }
+    found.ok_or_else(|| {
+        let meant = ELSEWHERE.into_iter().find(|(other, _)| is_it(other)).map_or(name, |(_, ours)| ours);
+        let nearest = suggestion(meant, names()).filter(|help| help.ends_with('?'));
+        (format!("there is no function `{name}`"), nearest.or(Some("`weir functions` lists them".into())))
     })
 }
 
