@@ -1,7 +1,9 @@
 //! Functions that measure, cut and build text. Lengths and positions count characters, from 1.
 
+mod codes;
+
 use super::Param::Any;
-use super::{BLOB, Function, INT, JSON, Signature, TEXT, takes, takes_many};
+use super::{BLOB, Function, INT, JSON, Signature, TEXT, takes, takes_many, vet_text};
 use crate::expr::call::{Kernel, check_size};
 use crate::expr::operand::Row;
 use crate::json;
@@ -43,6 +45,35 @@ pub const FUNCTIONS: &[Function] = &[
         about: "With full-width letters, digits, signs and spaces as their ASCII twins.",
         signatures: &[takes(&[TEXT], TEXT, |c| c.map_written(|r, out| out.extend(r.text(0).chars().map(half_width))))],
         examples: &[(r"'（Ｎｏ．７）\u3000号。'|toHalfWidth", r#""(No.7) 号。""#)],
+    },
+    Function {
+        name: "toPYCode",
+        aliases: &[],
+        about: "The first letter of each Chinese character's pinyin, as it is read in its word. Letters and digits are \
+                kept as ASCII, and all else is dropped. With `'name'`, the text starts with a surname.",
+        signatures: &[
+            takes(&[TEXT], TEXT, |c| c.map_written(|r, out| codes::pinyin(r.text(0), out))),
+            takes(&[TEXT, TEXT], TEXT, |c| {
+                c.map_text(|r, out| codes::check_kind(r.text(1)).map(|()| codes::pinyin_of_name(r.text(0), out)))
+            })
+            .vetted(|known| vet_text(known, 1, codes::check_kind).map(drop)),
+        ],
+        examples: &[
+            ("'重庆银行'|toPYCode", r#""cqyh""#),
+            ("'维Ｂ12(片)'|toPYCode", r#""wB12p""#),
+            ("toPYCode('曾经')", r#""cj""#),
+            ("toPYCode('曾国藩', 'name')", r#""zgf""#),
+            ("toPYCode('尉迟恭', 'name')", r#""ycg""#),
+            ("toPYCode('重庆', 'city')", "mistake"),
+        ],
+    },
+    Function {
+        name: "toWBCode",
+        aliases: &[],
+        about: "The first key of each Chinese character's full code in Wubi 86. Letters and digits are kept as ASCII, \
+                and all else is dropped.",
+        signatures: &[takes(&[TEXT], TEXT, |c| c.map_written(|r, out| codes::wubi(r.text(0), out)))],
+        examples: &[("'发热'|toWBCode", r#""nr""#), ("'维Ｂ12(片)'|toWBCode", r#""xB12t""#)],
     },
     Function {
         name: "trim",
