@@ -67,7 +67,7 @@ impl Dictionary {
             Searchable::Dataset(dataset) => dataset.fields.clone(),
         };
         let contents = match &mut searchable {
-            Searchable::Table(table) if table.is_small => Contents::Whole(table.all(lookup).await?.into()),
+            Searchable::Table(table) if table.is_whole => Contents::Whole(table.all(lookup).await?.into()),
             Searchable::Dataset(it) if it.is_read_whole(lookup) => Contents::Whole(it.all(lookup).await?.into()),
             _ => Contents::Cached(lookup.clone(), Box::new((searchable, Cache::new(lookup.cache_size)).into())),
         };

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Level, Renderer, Snippet};
 
 use crate::redact::mask_credentials;
 use crate::wording::{counted, excerpt};
@@ -32,11 +32,26 @@ impl Mistake {
 #[derive(Clone, Debug, Default)]
 pub struct Document {
     text: String,
-    /// The label of each part, and where it starts.
-    parts: Vec<(String, usize)>,
+    parts: Vec<Part>,
     hidden: Vec<Span>,
     /// The parts that are not YAML.
     pub tables: Vec<Span>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Part {
+    label: String,
+    start: usize,
+    /// How many lines of its file come before it.
+    lines_before: usize,
+    /// For text that a script made, the call that it was given to.
+    given_to: Option<Span>,
+    /// Said with every mistake in it.
+    note: Option<String>,
+}
+
+fn part_at(parts: &[Part], offset: usize) -> usize {
+    parts.partition_point(|part| part.start <= offset) - 1
 }
 
 impl Document {
@@ -48,8 +63,23 @@ impl Document {
 
     /// Returns the offset at which `text` starts.
     pub fn append(&mut self, label: &str, text: &str) -> usize {
+        self.add(Part { label: label.into(), ..Part::default() }, text)
+    }
+
+    /// Appends one `line` of a file whose other lines are not known.
+    pub fn append_line(&mut self, label: &str, line: usize, text: &str, note: &str) -> usize {
+        let (label, note) = (label.into(), Some(note.into()));
+        self.add(Part { label, lines_before: line.saturating_sub(1), note, ..Part::default() }, text)
+    }
+
+    /// Appends text that a script made and gave to a `call`, which is where its mistakes are said to be.
+    pub fn append_given(&mut self, call: &Span, text: &str, note: Option<String>) -> usize {
+        self.add(Part { given_to: Some(call.clone()), note, ..Part::default() }, text)
+    }
+
+    fn add(&mut self, part: Part, text: &str) -> usize {
         let start = self.text.len();
-        self.parts.push((label.into(), start));
+        self.parts.push(Part { start, ..part });
         self.text.extend([text, "\n"]);
         start
     }
@@ -80,8 +110,9 @@ impl Document {
 
     /// `FILE:LINE`.
     pub fn place(&self, offset: usize) -> String {
-        let (label, start) = &self.parts[self.parts.partition_point(|(_, start)| *start <= offset) - 1];
-        format!("{label}:{}", memchr::memchr_iter(b'\n', &self.text.as_bytes()[*start..offset]).count() + 1)
+        let Part { label, start, lines_before, .. } = &self.parts[part_at(&self.parts, offset)];
+        let breaks = memchr::memchr_iter(b'\n', &self.text.as_bytes()[*start..offset]).count();
+        format!("{label}:{}", lines_before + breaks + 1)
     }
 
     /// The line that holds `offset`, without its ending.
@@ -92,7 +123,8 @@ impl Document {
     }
 
     pub fn mistakes(&self, mut list: Vec<Mistake>) -> Mistakes {
-        list.sort_by_key(|mistake| mistake.span.start);
+        let given_to = |span: &Span| self.parts[part_at(&self.parts, span.start)].given_to.clone();
+        list.sort_by_key(|Mistake { span, .. }| (given_to(span).map_or(span.start, |call| call.start), span.start));
         list.dedup();
         let mut text = self.text.clone();
         for span in &self.hidden {
@@ -107,7 +139,7 @@ impl Document {
 pub struct Mistakes {
     pub list: Vec<Mistake>,
     text: String,
-    parts: Vec<(String, usize)>,
+    parts: Vec<Part>,
 }
 
 impl Mistakes {
@@ -123,18 +155,28 @@ impl Mistakes {
     }
 
     fn render_one(&self, mistake: &Mistake, renderer: &Renderer) -> String {
-        let part = self.parts.partition_point(|(_, start)| *start <= mistake.span.start) - 1;
-        let (label, start) = &self.parts[part];
-        let text = &self.text[*start..self.parts.get(part + 1).map_or(self.text.len(), |(_, next)| *next) - 1];
-        let within = |offset: usize| text.floor_char_boundary(offset.saturating_sub(*start));
-        let from = within(mistake.span.start);
-        let to =
-            within(mistake.span.end).clamp(from, text[from..].find(['\r', '\n']).map_or(text.len(), |at| from + at));
-        let snippet = Snippet::source(text).path(label).annotation(AnnotationKind::Primary.span(from..to));
+        let part = |span: &Span| &self.parts[part_at(&self.parts, span.start)];
+        let spans = || part(&mistake.span).given_to.iter().chain([&mistake.span]);
         let [message, help] = [Some(&mistake.message), mistake.help.as_ref()]
             .map(|text| text.map(|text| mask_credentials(&excerpt(text, 1000))));
-        let group = Level::ERROR.primary_title(message.unwrap_or_default()).element(snippet);
-        renderer.render(&[group.elements(help.map(|help| Level::HELP.message(help)))])
+        let notes = spans().filter_map(|span| part(span).note.as_ref()).map(|note| Level::NOTE.message(note));
+        let group =
+            Level::ERROR.primary_title(message.unwrap_or_default()).elements(spans().map(|it| self.snippet(it)));
+        renderer.render(&[group.elements(help.map(|help| Level::HELP.message(help))).elements(notes)])
+    }
+
+    fn snippet(&self, span: &Span) -> Snippet<'_, Annotation<'_>> {
+        let index = part_at(&self.parts, span.start);
+        let Part { label, start, lines_before, given_to, .. } = &self.parts[index];
+        let text = &self.text[*start..self.parts.get(index + 1).map_or(self.text.len(), |next| next.start) - 1];
+        let within = |offset: usize| text.floor_char_boundary(offset.saturating_sub(*start));
+        let from = within(span.start);
+        let to = within(span.end).clamp(from, text[from..].find(['\r', '\n']).map_or(text.len(), |at| from + at));
+        let label = if given_to.is_some() { "its expression" } else { label };
+        Snippet::source(text)
+            .path(label)
+            .line_start(lines_before + 1)
+            .annotation(AnnotationKind::Primary.span(from..to))
     }
 }
 

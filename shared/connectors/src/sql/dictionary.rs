@@ -29,7 +29,7 @@ pub struct TableDictionary {
     layout: Layout,
     /// The columns of `match` that the database is asked by. The rest are compared once the rows are here.
     searched: Vec<Searched>,
-    pub is_small: bool,
+    pub is_whole: bool,
 }
 
 struct Searched {
@@ -69,8 +69,9 @@ impl TableDictionary {
             }));
         }
         let one_more = view.select("1").then(|_| format!("LIMIT 1 OFFSET {}", lookup.cache_size));
-        let is_small = count_rows(&mut *dialect, &one_more).await? == 0;
-        if !is_small && searched.is_empty() {
+        // With no key to ask by, the only other way would be a query for each row.
+        let is_whole = (lookup.is_query && searched.is_empty()) || count_rows(&mut *dialect, &one_more).await? == 0;
+        if !is_whole && searched.is_empty() {
             return Err(Error::fail(format!(
                 "it has more than {}, and this database cannot find exact values of {}; raise `cache_size` to read it whole",
                 counted(lookup.cache_size as u64, "row"),
@@ -78,7 +79,7 @@ impl TableDictionary {
             )));
         }
         let (connection, name, context) = (connection.clone(), name.clone(), context.clone());
-        Ok(Self { connection, name, context, dialect: Some(dialect), statement, layout, searched, is_small })
+        Ok(Self { connection, name, context, dialect: Some(dialect), statement, layout, searched, is_whole })
     }
 
     pub fn fields(&self) -> Vec<Field> {

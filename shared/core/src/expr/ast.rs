@@ -17,6 +17,8 @@ pub(super) enum Kind {
     Column(String, bool),
     /// `$1`
     Position(usize),
+    /// A task's `$1`, and the column that holds it.
+    Held(usize, String),
     /// `$*`
     AllColumns,
     Global(Namespace, String),
@@ -24,8 +26,15 @@ pub(super) enum Kind {
         name: String,
         name_span: Span,
         args: Vec<Expr>,
+        dialect: Dialect,
     },
     Cast(Box<Expr>, Type),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Dialect {
+    Pipeline,
+    Task,
 }
 
 /// The `params` of `params.since`.
@@ -70,8 +79,13 @@ impl Expr {
 
     /// The same, but NULL where it fails.
     pub fn tried(self) -> Self {
-        let (span, depth) = (self.span.clone(), self.depth + 1);
-        Self { kind: Kind::Call { name: "try".into(), name_span: span.clone(), args: vec![self] }, span, depth }
+        self.given_to("try", [], Dialect::Pipeline)
+    }
+
+    /// A call with this as its first argument.
+    pub(super) fn given_to<const N: usize>(self, name: &str, more: [Self; N], dialect: Dialect) -> Self {
+        let (span, depth, args) = (self.span.clone(), self.depth + 1, [self].into_iter().chain(more).collect());
+        Self { kind: Kind::Call { name: name.into(), name_span: span.clone(), args, dialect }, span, depth }
     }
 
     /// Each `env.NAME`, `secrets.NAME` and so on that it reads.
@@ -87,7 +101,7 @@ impl Expr {
     /// The columns that it reads by name.
     pub fn columns(&self) -> Vec<&str> {
         match &self.kind {
-            Kind::Column(name, _) => vec![name],
+            Kind::Column(name, _) | Kind::Held(_, name) => vec![name],
             Kind::Call { args, .. } => args.iter().flat_map(Self::columns).collect(),
             Kind::Cast(value, _) => value.columns(),
             _ => Vec::new(),
@@ -106,7 +120,7 @@ impl Expr {
     /// Whether it reads any column, by name or by number.
     pub fn reads_row(&self) -> bool {
         match &self.kind {
-            Kind::Column(..) | Kind::Position(_) | Kind::AllColumns => true,
+            Kind::Column(..) | Kind::Position(_) | Kind::Held(..) | Kind::AllColumns => true,
             Kind::Call { args, .. } => args.iter().any(Self::reads_row),
             Kind::Cast(value, _) => value.reads_row(),
             Kind::Literal(_) | Kind::Global(..) => false,
@@ -129,7 +143,7 @@ impl Expr {
     /// Makes one column of each `owner.part` that `is_name` knows, such as `reply.status`, so that it has a type.
     pub fn flattened(self, is_name: &impl Fn(&str, &str) -> bool) -> Self {
         let kind = match self.kind {
-            Kind::Call { name, name_span, args } => {
+            Kind::Call { name, name_span, args, dialect } => {
                 let args: Vec<_> = args.into_iter().map(|arg| arg.flattened(is_name)).collect();
                 match (&*name, &args.iter().map(|arg| &arg.kind).collect::<Vec<_>>()[..]) {
                     ("[]", [Kind::Column(owner, false), Kind::Literal(part)])
@@ -138,7 +152,7 @@ impl Expr {
                     {
                         Kind::Column(format!("{owner}.{part}"), false)
                     }
-                    _ => Kind::Call { name, name_span, args },
+                    _ => Kind::Call { name, name_span, args, dialect },
                 }
             }
             Kind::Global(Namespace::Run, name) if is_name("run", &name) => Kind::Column(format!("run.{name}"), false),
@@ -153,7 +167,7 @@ impl Expr {
         match &self.kind {
             Kind::Column(name, is_quoted) if is_bare_name(name) || !is_quoted => name.clone(),
             Kind::Column(name, _) => format!("`{name}`"),
-            Kind::Position(number) => format!("${number}"),
+            Kind::Position(number) | Kind::Held(number, _) => format!("${number}"),
             _ => "(…)".into(),
         }
     }

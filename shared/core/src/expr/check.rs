@@ -1,10 +1,10 @@
 //! The type checker. It goes on after a mistake, so that all of them are reported at once.
 
-use super::ast::{Expr, Kind};
-use super::eval::{Operation, Program};
+use super::ast::{Dialect, Expr, Kind};
+use super::eval::Program;
 use super::functions::{self, Param};
 use super::mismatch::comparing;
-use super::overload::{self, Argument};
+use super::overload::{self, Argument, Conversion};
 use super::{Constant, Context, is_bare_name};
 use crate::mistake::{Mistake, Span};
 use crate::rows::Field;
@@ -106,18 +106,25 @@ impl<'a> Checker<'a> {
 
     fn check(&mut self, expr: &Expr, scope: Scope<'_>) -> Program {
         let checked = match &expr.kind {
-            Kind::Call { name, name_span, args } => self.call(name, name_span, args, scope),
+            Kind::Call { name, name_span, args, dialect } => self.call(name, name_span, args, *dialect, scope),
             Kind::Cast(value, to) => cast(self.check(value, scope), *to, &expr.span),
             Kind::Literal(constant) => Ok((**constant).clone().into()),
             Kind::Global(namespace, name) => self.context.global(*namespace, name, &expr.span).map(Program::from),
-            Kind::Column(name, _) => scope.named(name, &expr.span),
+            Kind::Column(name, _) | Kind::Held(_, name) => scope.named(name, &expr.span),
             Kind::Position(number) => scope.numbered(*number, &expr.span),
             Kind::AllColumns => Err(Mistake::new(&expr.span, "`$*` can only be an argument, as in `coalesce($*)`")),
         };
         checked.unwrap_or_else(|mistake| self.mistake(mistake))
     }
 
-    fn call(&mut self, name: &str, name_span: &Span, args: &[Expr], scope: Scope<'_>) -> Result<Program, Mistake> {
+    fn call(
+        &mut self,
+        name: &str,
+        name_span: &Span,
+        args: &[Expr],
+        dialect: Dialect,
+        scope: Scope<'_>,
+    ) -> Result<Program, Mistake> {
         let (mut arguments, mut is_counted) = (Vec::new(), true);
         for arg in args {
             if matches!(arg.kind, Kind::AllColumns) && name.starts_with(char::is_alphabetic) {
@@ -128,7 +135,11 @@ impl<'a> Checker<'a> {
                 arguments.push(Argument::new(arg, self.check(arg, scope)));
             }
         }
-        let function = functions::named(name).map_err(|(message, help)| Mistake::new(name_span, message).help(help))?;
+        let function = if dialect == Dialect::Task { functions::of_task(name) } else { functions::named(name) };
+        let function = function.map_err(|(message, help)| Mistake::new(name_span, message).help(help))?;
+        if dialect == Dialect::Task {
+            test_for_values(function.name, &mut arguments);
+        }
         if !is_counted {
             return Ok(Constant::null(Type::Null).into());
         }
@@ -137,11 +148,26 @@ impl<'a> Checker<'a> {
     }
 }
 
+/// In a task, a condition that is not Bool holds where it is not NULL.
+fn test_for_values(function: &str, arguments: &mut [Argument<'_>]) {
+    let count = arguments.len();
+    let is_condition = |index: usize| match function {
+        "and" | "or" | "not" => true,
+        "multiIf" => index.is_multiple_of(2) && index + 1 < count,
+        _ => false,
+    };
+    for (_, it) in arguments.iter_mut().enumerate().filter(|(index, _)| is_condition(*index)) {
+        if it.program.ty != Type::Bool && !it.expr.is_literal(Type::Null) {
+            it.program = Conversion::IsNotNull.apply(it.program.clone());
+        }
+    }
+}
+
 fn cast(value: Program, to: Type, span: &Span) -> Result<Program, Mistake> {
     if !value.ty.casts_to(to) {
         return Err(Mistake::new(span, format!("{} cannot be cast to {to}", value.ty)));
     }
-    Ok(if value.ty.is_a(to) { value } else { Program { ty: to, operation: Operation::Cast(value.into()) } })
+    Ok(value.cast(to))
 }
 
 impl Scope<'_> {

@@ -38,6 +38,10 @@ impl Program {
         Self { ty, operation: Operation::Column(index) }
     }
 
+    pub fn cast(self, to: Type) -> Self {
+        if self.ty.is_a(to) { self } else { Self { ty: to, operation: Operation::Cast(self.into()) } }
+    }
+
     /// Adds the columns that it reads to `read`.
     pub fn add_columns(&self, read: &mut BTreeSet<usize>) {
         match &self.operation {

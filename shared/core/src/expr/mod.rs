@@ -14,6 +14,7 @@ mod overload;
 mod parser;
 #[cfg(test)]
 mod properties;
+mod task;
 mod template;
 
 pub use ast::{Expr, Namespace};

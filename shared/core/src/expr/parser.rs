@@ -1,7 +1,7 @@
 //! The grammar, by precedence climbing.
 
 use super::Constant;
-use super::ast::{Expr, Kind, Namespace};
+use super::ast::{Dialect, Expr, Kind, Namespace};
 use super::lexer::{Lexer, Text, Token};
 use crate::json::{Part, Path};
 use crate::limits::{EXPRESSION_DEPTH, NESTING_DEPTH, NUMERIC_DIGITS};
@@ -150,7 +150,10 @@ impl<'a> Parser<'a> {
 
     fn call(&self, name: &str, name_span: &Span, args: Vec<Expr>) -> Parsed<Expr> {
         let start = args.first().map_or(name_span.start, |first| first.span.start.min(name_span.start));
-        self.node(Kind::Call { name: name.into(), name_span: name_span.clone(), args }, start)
+        self.node(
+            Kind::Call { name: name.into(), name_span: name_span.clone(), args, dialect: Dialect::Pipeline },
+            start,
+        )
     }
 
     /// An operand, and the operators after it that bind tighter than `floor`.

@@ -6,11 +6,20 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use super::Lookup;
+use super::candidates::Candidates;
 use crate::rows::{Batch, Faults, write_key};
 use crate::value::{Fault, Value, Zone};
 
 #[derive(Default)]
-pub struct Index(HashMap<Vec<u8>, Match>);
+pub struct Index(HashMap<Vec<u8>, Answer>);
+
+/// What a dictionary has for one key.
+#[derive(Clone)]
+pub(super) enum Answer {
+    Match(Match),
+    /// The lookup has comparisons, which choose among these.
+    Candidates(Arc<Candidates>),
+}
 
 /// The row that comes first among those with one key.
 #[derive(Clone)]
@@ -19,7 +28,7 @@ pub(super) struct Match {
     pub row: usize,
     /// Why a row with this key cannot be given an answer.
     pub fault: Option<Fault>,
-    is_unreadable: bool,
+    pub is_unreadable: bool,
 }
 
 impl Index {
@@ -33,37 +42,54 @@ impl Index {
             let fault = faults.remove(&row).map(|fault| format!("its match cannot be read: {fault}"));
             let new = Match { page: page.clone(), row, is_unreadable: fault.is_some(), fault };
             match self.0.get_mut(&key) {
-                Some(known) => known.meet(new, lookup, zone),
-                None => drop(self.0.insert(key.clone(), new)),
+                Some(Answer::Match(known)) => known.meet(new, lookup, zone),
+                Some(Answer::Candidates(known)) => Arc::make_mut(known).add(new, lookup),
+                None => drop(self.0.insert(key.clone(), Answer::new(new, lookup))),
             }
         }
     }
 
-    pub(super) fn get(&self, key: &[u8]) -> Option<&Match> {
+    pub(super) fn get(&self, key: &[u8]) -> Option<&Answer> {
         self.0.get(key)
     }
 }
 
+impl Answer {
+    fn new(first: Match, lookup: &Lookup) -> Self {
+        if lookup.comparisons.is_empty() {
+            return Self::Match(first);
+        }
+        let mut candidates = Candidates::default();
+        candidates.add(first, lookup);
+        Self::Candidates(candidates.into())
+    }
+}
+
 impl Match {
-    fn value(&self, column: usize) -> Value<'_> {
+    pub fn value(&self, column: usize) -> Value<'_> {
         self.page.columns[column].get(self.row)
     }
 
-    fn meet(&mut self, other: Self, lookup: &Lookup, zone: &Zone) {
+    /// Its place beside `other`, by the lookup's `order`.
+    pub fn order(&self, other: &Self, lookup: &Lookup) -> Ordering {
+        let ranks = lookup.order.iter().zip(lookup.ordered());
+        let mut ranks = ranks.map(|(order, column)| rank(self.value(column), other.value(column), order.is_descending));
+        ranks.find(|rank| rank.is_ne()).unwrap_or(Ordering::Equal)
+    }
+
+    pub fn meet(&mut self, other: Self, lookup: &Lookup, zone: &Zone) {
         // A row whose place in the order cannot be read might come first.
-        let is_unranked = |row: &Self| {
-            row.is_unreadable && (lookup.taken().end..row.page.columns.len()).any(|at| row.value(at).is_null())
-        };
-        let ranks = lookup.order.iter().zip(lookup.taken().end..);
-        let mut ranks = ranks.map(|(order, column)| rank(other.value(column), self.value(column), order.is_descending));
+        let is_unranked = |row: &Self| row.is_unreadable && lookup.ordered().any(|at| row.value(at).is_null());
         let differs = |column: &usize| rank(other.value(*column), self.value(*column), false).is_ne();
-        match ranks.find(|rank| rank.is_ne()) {
+        match other.order(self, lookup) {
             _ if is_unranked(self) => {}
             _ if is_unranked(&other) => *self = other,
-            Some(Ordering::Less) => *self = other,
-            Some(_) => {}
-            None if self.fault.is_some() || other.fault.is_some() => self.fault = self.fault.take().or(other.fault),
-            None => {
+            Ordering::Less => *self = other,
+            Ordering::Greater => {}
+            Ordering::Equal if self.fault.is_some() || other.fault.is_some() => {
+                self.fault = self.fault.take().or(other.fault)
+            }
+            Ordering::Equal => {
                 self.fault = lookup.taken().find(differs).map(|column| {
                     let (name, one, other) = (&self.page.fields[column].name, self.value(column), other.value(column));
                     let (one, other) = (one.quoted(zone), other.quoted(zone));
@@ -77,7 +103,7 @@ impl Match {
 }
 
 /// NULL comes last in either direction.
-fn rank(one: Value<'_>, other: Value<'_>, is_descending: bool) -> Ordering {
+pub(super) fn rank(one: Value<'_>, other: Value<'_>, is_descending: bool) -> Ordering {
     match one.compare(other) {
         Some(order) if is_descending => order.reverse(),
         Some(order) => order,
@@ -91,7 +117,7 @@ fn rank(one: Value<'_>, other: Value<'_>, is_descending: bool) -> Ordering {
 /// page goes with them.
 pub struct Cache {
     size: usize,
-    answers: HashMap<Arc<[u8]>, Option<Match>>,
+    answers: HashMap<Arc<[u8]>, Option<Answer>>,
     oldest_first: VecDeque<Arc<[u8]>>,
 }
 

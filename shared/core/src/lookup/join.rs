@@ -1,5 +1,8 @@
-use super::Lookup;
-use super::index::Index;
+use std::collections::HashMap;
+
+use super::comparison::Test;
+use super::index::{Answer, Index, Match};
+use super::{Lookup, Operator};
 use crate::expr::{Checker, Expr, Program, Schema};
 use crate::limits;
 use crate::mistake::Mistake;
@@ -9,14 +12,18 @@ use crate::value::{Type, Value, Zone, cast};
 /// A lookup that has been checked against the rows' columns and the dictionary's.
 pub struct Join {
     label: String,
+    lookup: Lookup,
     /// Their column, and the value that it must have.
     matches: Vec<(Field, Program)>,
+    /// Their column, and the value that it is compared with, in a type that holds both.
+    comparisons: Vec<(String, Program)>,
     takes: Vec<Field>,
 }
 
 /// What each row looks for, in the dictionary's types. A key that can have no match is NULL.
 pub struct Keys {
     pub batch: Batch,
+    compared: Vec<Column>,
     faults: Faults,
 }
 
@@ -34,11 +41,22 @@ impl Join {
         let their_type = |index: usize| theirs.map_or(Type::Null, |fields| fields[index].ty);
         let mut matches = Vec::new();
         for (index, (name, expr)) in lookup.matches.iter().enumerate() {
-            let ours = checker.value(expr, schema, &[]);
+            let mut ours = checker.value(expr, schema, &[]);
             let theirs =
                 Field::new(name, if is_file && ours.ty == Type::Text { Type::Text } else { their_type(index) });
+            if lookup.is_query && theirs.ty != Type::Null && [ours.ty, theirs.ty].contains(&Type::Text) {
+                ours = ours.cast(unbounded(theirs.ty));
+            }
             checker.mistakes.extend(mismatch(&theirs, ours.ty, expr));
             matches.push((theirs, ours));
+        }
+        let mut comparisons = Vec::new();
+        for (comparison, index) in lookup.comparisons.iter().zip(lookup.compared()) {
+            let (theirs, expr) = (Field::new(&comparison.column, their_type(index)), &comparison.value);
+            let ours = checker.value(expr, schema, &[]);
+            let shared = shared_type(&theirs, comparison.operator, ours.ty, expr);
+            let shared = shared.map_err(|mistake| checker.mistakes.push(mistake)).unwrap_or(ours.ty);
+            comparisons.push((theirs.name, ours.cast(shared)));
         }
         let takes =
             lookup.takes.iter().zip(lookup.taken()).map(|((name, _), index)| Field::new(name, their_type(index)));
@@ -46,18 +64,19 @@ impl Join {
         for field in &takes {
             place(&mut schema.fields, field);
         }
-        if let Some((_, expr)) = lookup.matches.first().filter(|_| schema.fields.len() > limits::COLUMNS) {
+        if let Some(expr) = lookup.expressions().next().filter(|_| schema.fields.len() > limits::COLUMNS) {
             checker.mistakes.push(Mistake::new(&expr.span, format!("more than {} columns", limits::COLUMNS)));
         }
-        Self { label, matches, takes }
+        Self { label, lookup: lookup.clone(), matches, comparisons, takes }
     }
 
     pub fn keys(&self, Batch { columns, len, .. }: &Batch, zone: &Zone) -> Keys {
-        let mut keys = Keys { batch: Batch { len: *len, ..Batch::default() }, faults: Faults::new() };
+        let batch = Batch { len: *len, ..Batch::default() };
+        let mut keys = Keys { batch, compared: Vec::new(), faults: Faults::new() };
         for (theirs, program) in &self.matches {
             let mut faults = Faults::new();
             let ours = program.evaluate(columns, *len, zone, &mut faults);
-            let to = if let Type::Numeric(_) = theirs.ty { Type::NUMERIC } else { theirs.ty };
+            let to = unbounded(theirs.ty);
             keys.batch.columns.push(match program.ty {
                 from if from.is_a(to) => ours,
                 _ if to == Type::Null => Column::repeated(to, Value::Null, *len),
@@ -71,17 +90,31 @@ impl Join {
             keys.batch.fields.push(Field::new(&theirs.name, to));
             add_faults(&mut keys.faults, &theirs.name, faults);
         }
+        for (name, program) in &self.comparisons {
+            let mut faults = Faults::new();
+            keys.compared.push(program.evaluate(columns, *len, zone, &mut faults));
+            add_faults(&mut keys.faults, name, faults);
+        }
         keys
     }
 
     /// `index` has every match of `keys`. Rows that fail are moved to `rejects`.
-    pub fn apply(&self, mut rows: Rows, keys: Keys, index: &Index, zone: &Zone, rejects: &mut Vec<Reject>) -> Rows {
-        let (Keys { batch: keys, mut faults }, mut key) = (keys, Vec::new());
-        let mut builders: Vec<_> = self.takes.iter().map(|field| Builder::new(field.ty, keys.len)).collect();
-        for row in 0..keys.len {
-            let found = write_key(&keys.columns, row, &mut key).and_then(|()| index.get(&key));
+    pub fn apply(&self, mut rows: Rows, mut keys: Keys, index: &Index, zone: &Zone, rejects: &mut Vec<Reject>) -> Rows {
+        let (mut faults, mut key, mut values) = (std::mem::take(&mut keys.faults), Vec::new(), Vec::new());
+        let mut builders: Vec<_> = self.takes.iter().map(|field| Builder::new(field.ty, keys.batch.len)).collect();
+        // A search costs far more than a key does, and many rows ask the same.
+        let mut chosen = HashMap::<Vec<u8>, Option<Match>>::new();
+        for row in 0..keys.batch.len {
+            let found = match write_key(&keys.batch.columns, row, &mut key).and_then(|()| index.get(&key)) {
+                Some(Answer::Match(found)) => Some(found),
+                Some(Answer::Candidates(candidates)) if write_key(&keys.compared, row, &mut values).is_some() => {
+                    let search = || candidates.first(&self.lookup, &self.tests(&keys, row, zone), zone);
+                    chosen.entry([&key[..], &values].concat()).or_insert_with(search).as_ref()
+                }
+                _ => None,
+            };
             if let Some(fault) = found.and_then(|found| found.fault.as_ref()) {
-                faults.entry(row).or_insert_with(|| format!("{}: {fault}", spelled(&keys, row, zone)));
+                faults.entry(row).or_insert_with(|| format!("{}: {fault}", self.spelled(&keys, row, zone)));
             }
             for (builder, column) in builders.iter_mut().zip(self.matches.len()..) {
                 if builder.text_bytes() > limits::COLUMN_BYTES {
@@ -104,6 +137,20 @@ impl Join {
         }
         rows.sift(None, faults, &self.label, rejects)
     }
+
+    fn tests<'a>(&self, keys: &'a Keys, row: usize, zone: &'a Zone) -> Vec<Test<'a>> {
+        let all = self.lookup.comparisons.iter().zip(&self.comparisons).zip(&keys.compared);
+        all.map(|((it, (_, program)), ours)| Test { operator: it.operator, ours: ours.get(row), ty: program.ty, zone })
+            .collect()
+    }
+
+    fn spelled(&self, keys: &Keys, row: usize, zone: &Zone) -> String {
+        let equal = keys.batch.fields.iter().map(|field| (&field.name, "is")).zip(&keys.batch.columns);
+        let compared = self.lookup.comparisons.iter().map(|it| (&it.column, it.operator.sign())).zip(&keys.compared);
+        let part = |((name, sign), ours): (_, &Column)| format!("`{name}` {sign} {}", ours.get(row).quoted(zone));
+        let parts: Vec<_> = equal.chain(compared).map(part).collect();
+        if parts.is_empty() { "the query".into() } else { parts.join(" and ") }
+    }
 }
 
 /// Adds a column, or puts it in the place of the one with its name, and then gives that place.
@@ -114,6 +161,24 @@ fn place(fields: &mut Vec<Field>, new: &Field) -> Option<usize> {
         None => fields.push(new.clone()),
     }
     replaced
+}
+
+fn unbounded(ty: Type) -> Type {
+    if let Type::Numeric(_) = ty { Type::NUMERIC } else { ty }
+}
+
+/// The type in which a comparison is made. Numbers are never ordered as text.
+fn shared_type(theirs: &Field, operator: Operator, ours: Type, expr: &Expr) -> Result<Type, Mistake> {
+    match (operator, theirs.ty, ours) {
+        (_, Type::Null, _) => Ok(ours),
+        (Operator::Like, Type::Text, _) => Ok(Type::Text),
+        (Operator::Like, ty, _) => {
+            Err(Mistake::new(&expr.span, format!("`like` needs text, but the dictionary's `{}` is {ty}", theirs.name)))
+        }
+        (_, Type::Int, Type::Text | Type::Json) => Ok(Type::NUMERIC),
+        (_, ty, Type::Text | Type::Json | Type::Null) => Ok(unbounded(ty)),
+        (_, ty, _) => mismatch(theirs, ours, expr).map_or(Ok(unbounded(ours.widest(ty).unwrap_or(ty))), Err),
+    }
 }
 
 /// Types mix as they do beside `==`.
@@ -129,9 +194,4 @@ fn mismatch(Field { name, ty: theirs }: &Field, ours: Type, expr: &Expr) -> Opti
 fn if_reversible(before: Value<'_>, after: Value<'_>, from: Type, zone: &Zone) -> Result<(), String> {
     let is_same = cast(after, from, zone, &mut String::new())?.compare(before).is_some_and(|order| order.is_eq());
     if is_same { Ok(()) } else { Err(String::new()) }
-}
-
-fn spelled(keys: &Batch, row: usize, zone: &Zone) -> String {
-    let part = |(field, column): (&Field, &Column)| format!("`{}` is {}", field.name, column.get(row).quoted(zone));
-    keys.fields.iter().zip(&keys.columns).map(part).collect::<Vec<_>>().join(" and ")
 }

@@ -1,11 +1,16 @@
 //! The `lookup` step, apart from its I/O. A [`Join`] works out each row's key, whoever reads the dictionary
 //! puts the rows with those keys in an [`Index`], and the join adds their columns.
 
+mod candidates;
+mod comparison;
 mod index;
 mod join;
 
+pub use comparison::{Comparison, Operator};
 pub use index::{Cache, Index};
 pub use join::{Join, Keys};
+
+use std::ops::Range;
 
 use crate::expr::Expr;
 use crate::plan::{Connection, File, TableName};
@@ -15,11 +20,16 @@ use crate::records::Selection;
 pub struct Lookup {
     /// Their column, and the value that it must have.
     pub matches: Vec<(String, Expr)>,
+    /// What else a match must meet. Only a task has these.
+    pub comparisons: Vec<Comparison>,
     /// A new column, and their column.
     pub takes: Vec<(String, String)>,
     pub order: Vec<Order>,
     /// A table of up to so many rows is read whole. Of a larger one, so many keys are remembered.
     pub cache_size: usize,
+    /// It is a task's `mapQuery`, whose values go to the dictionary as a query's parameters would: text is read as the
+    /// type of their column, and any value as text where their column is that.
+    pub is_query: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -36,14 +46,26 @@ pub struct Order {
 }
 
 impl Lookup {
-    /// What is read of the dictionary: the columns of `match`, then those of `take`, then those of `order`.
+    /// What is read of the dictionary: the columns of `match`, then those of `take`, `order` and the comparisons.
     pub fn selections(&self) -> Vec<Selection> {
         let (matches, takes) = (self.matches.iter().map(|(name, _)| name), self.takes.iter().map(|(_, name)| name));
         let names = matches.chain(takes).chain(self.order.iter().map(|order| &order.column));
-        names.map(|name| Selection::column(name)).collect()
+        names.chain(self.comparisons.iter().map(|it| &it.column)).map(|name| Selection::column(name)).collect()
     }
 
-    fn taken(&self) -> std::ops::Range<usize> {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.matches.iter().map(|(_, expr)| expr).chain(self.comparisons.iter().map(|it| &it.value))
+    }
+
+    fn taken(&self) -> Range<usize> {
         self.matches.len()..self.matches.len() + self.takes.len()
+    }
+
+    fn ordered(&self) -> Range<usize> {
+        self.taken().end..self.taken().end + self.order.len()
+    }
+
+    fn compared(&self) -> Range<usize> {
+        self.ordered().end..self.ordered().end + self.comparisons.len()
     }
 }

@@ -5,7 +5,7 @@ use super::yaml::{Kind, Node};
 use super::{connection, dataset, file, sql, steps};
 use crate::lookup::{Dictionary, Lookup, Order};
 
-const CACHE_SIZE: usize = 100_000;
+pub const CACHE_SIZE: usize = 100_000;
 
 /// The dictionary is apart, so that the rest is checked while that has a mistake or no value yet.
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<(Lookup, Option<Dictionary>)> {
@@ -16,7 +16,8 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<(Lookup, Opti
     let takes = some_columns(reader, &settings, "take", read_takes);
     let order = reader.each(settings.get("order").map_or(&[][..], Node::items), read_order).unwrap_or_default();
     let cache_size = settings.get("cache_size").and_then(|node| reader.count(node, 0)).unwrap_or(CACHE_SIZE);
-    Some((Lookup { matches: matches?, takes: takes?, order, cache_size }, dictionary))
+    let (matches, takes) = (matches?, takes?);
+    Some((Lookup { matches, comparisons: Vec::new(), takes, order, cache_size, is_query: false }, dictionary))
 }
 
 fn read_dictionary(reader: &mut Reader<'_>, settings: &Settings<'_>) -> Option<Dictionary> {

@@ -1,4 +1,4 @@
-//! From a pipeline file to a checked [`Plan`].
+//! From a pipeline file or a task to a checked [`Plan`].
 //!
 //! The file is read by one piece of code in two modes. [`Pipeline::parse`] reads it without any values, and
 //! finds every mistake that it has on its own. [`Pipeline::plan`] reads it again with a run's parameters,
@@ -26,12 +26,14 @@ mod sinks;
 mod source;
 mod sql;
 mod steps;
+mod task;
 mod templates;
 mod tests;
 mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use attached::Attachments;
 pub use callback::Callback;
@@ -51,6 +53,7 @@ pub use server::Server;
 pub use sinks::{Mode, Sink, SqlSink, Target};
 pub use source::{Origin, PARENT_MEMBER, Source};
 pub use sql::{Query, Relation, SqlSource, TableName};
+use task::Task;
 pub use tests::Test;
 use yaml::Node;
 
@@ -76,6 +79,9 @@ pub struct Definition {
     /// The text of its rule packages and decision tables, by their paths from the folder.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
+    /// If `text` is a task's script, the JSON that it built. Then `files` are the modules that it loaded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
 }
 
 /// What a pipeline reads from its host, by name.
@@ -121,6 +127,8 @@ pub struct Pipeline {
     document: Document,
     attachments: Attachments,
     root: Node,
+    /// A task's steps are made from its graph. The rest of it is in `root`.
+    task: Option<Arc<Task>>,
     /// Its source is the rows of one of its tests.
     is_test: bool,
 }
@@ -164,13 +172,24 @@ impl Pipeline {
         mut definition: Definition,
         read_file: impl Fn(&str) -> Result<String, String>,
     ) -> Result<Self, Mistakes> {
-        let (mut document, root) = yaml::load(&definition)?;
+        let (mut document, root, task) = match task::load(&definition)? {
+            Some((document, root, task)) => (document, root, Some(task.into())),
+            None => yaml::load(&definition).map(|(document, root)| (document, root, None))?,
+        };
         let attachments = attached::load(&root, &mut document, &mut |path| {
             let text = definition.files.get(path).cloned().map_or_else(|| read_file(path), Ok)?;
             Ok(definition.files.entry(path.into()).or_insert(text).clone())
         });
-        let mut this =
-            Self { name: String::new(), definition, tests: Vec::new(), document, attachments, root, is_test: false };
+        let mut this = Self {
+            name: String::new(),
+            definition,
+            tests: Vec::new(),
+            document,
+            attachments,
+            root,
+            task,
+            is_test: false,
+        };
         let mut reader = Reader::new(&this, None);
         let name = read_name(&mut reader, &this.root);
         read(&mut reader, &this.root);
@@ -196,10 +215,12 @@ impl Pipeline {
     /// The same for two definitions whose pipeline files differ only in comments, layout and tests.
     pub fn fingerprint(&self) -> String {
         let folder = self.definition.folder.clone().unwrap_or_default();
-        self.definition
-            .files
-            .values()
-            .fold(format!("{} {}", folder.display(), self.root.flattened()), |all, it| all + it)
+        let settings = format!("{} {}", folder.display(), self.root.flattened());
+        self.task
+            .iter()
+            .map(|task| &task.fingerprint)
+            .chain(self.definition.files.values())
+            .fold(settings, |all, it| all + it)
     }
 
     /// The same, but with no sinks and no callback, so nothing that only they need has to be set.
@@ -214,7 +235,11 @@ impl Pipeline {
     }
 
     /// What is no mistake, but may not do what it seems to.
-    pub fn caution(&self) -> Option<&'static str> {
+    pub fn caution(&self) -> Option<&str> {
+        self.task.as_ref().and_then(|task| task.caution.as_deref()).or_else(|| self.scope_caution())
+    }
+
+    fn scope_caution(&self) -> Option<&'static str> {
         let scope = self.root.get("transaction").and_then(|node| read_scope(&mut Reader::new(self, None), node));
         let sinks = self.root.get("sinks").map_or(&[][..], Node::items);
         let connection = |sink: &Node| Some(sink.get("sql")?.get("connection")?.flattened()[1..].to_owned());
@@ -306,7 +331,8 @@ fn read(reader: &mut Reader<'_>, root: &Node) -> Option<Plan> {
     let source = reader.required(&top, "source").and_then(|node| source::read(reader, node, &mut schema));
     let per = source.iter().flat_map(Source::chain).flat_map(|it| &it.incremental).flat_map(|it| &it.per);
     reader.needs.per_params = Some(per.flat_map(Expr::globals).map(|(_, name)| name).collect());
-    let steps = steps::read(reader, top.get("steps"), "step", &mut schema);
+    let mut steps = reader.task.map_or(Vec::new(), |task| task.steps(reader, &mut schema));
+    steps.extend(steps::read(reader, top.get("steps"), "step", &mut schema));
     let sinks = sinks::read(reader, top.get("sinks"), "sink", &schema, &[]);
     let callback = top.get("callback").and_then(|node| callback::read(reader, node, &sinks));
     let (context, document, redactor) = (reader.context.clone(), reader.document.clone(), reader.redactor.clone());

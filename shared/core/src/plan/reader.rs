@@ -10,6 +10,7 @@ use std::time::Duration;
 use granit_parser::ScalarKind;
 
 use super::attached::Attachments;
+use super::task::Task;
 use super::yaml::{self, Entry, Kind, Node};
 use super::{Definition, Inputs, Needs, Pipeline, misread};
 use crate::expr::{self, Checker, Constant, Context, Expr, Namespace, Text, Watermark};
@@ -22,6 +23,7 @@ pub struct Reader<'a> {
     pub document: &'a Document,
     pub definition: &'a Definition,
     pub attachments: &'a Attachments,
+    pub task: Option<&'a Task>,
     pub inputs: Option<&'a Inputs>,
     pub context: Context,
     pub needs: Needs,
@@ -56,8 +58,19 @@ impl<'a> Reader<'a> {
         for (name, secret) in inputs.iter().flat_map(|inputs| &inputs.surroundings.secrets) {
             redactor.add(name, secret.expose());
         }
-        let (needs, lacks_values) = (Needs::default(), inputs.is_none());
-        Self { document, definition, attachments, inputs, context, needs, redactor, lacks_values, mistakes: Vec::new() }
+        let (task, needs, lacks_values) = (pipeline.task.as_deref(), Needs::default(), inputs.is_none());
+        Self {
+            document,
+            definition,
+            attachments,
+            task,
+            inputs,
+            context,
+            needs,
+            redactor,
+            lacks_values,
+            mistakes: Vec::new(),
+        }
     }
 
     pub fn finish<T>(mut self, read: Option<T>) -> Result<T, Mistakes> {

@@ -134,6 +134,12 @@ pub fn load(definition: &Definition) -> Result<(Document, Node), Mistakes> {
         let mistake = Mistake::new(&root.span, "a pipeline file has the keys `source`, `steps` and `sinks`");
         return Err(document.mistakes(vec![mistake]));
     }
+    complete(&mut root, &mut document, definition)?;
+    Ok((document, root))
+}
+
+/// Puts the definition's overrides in place, and keeps the tree's credentials out of messages.
+pub fn complete(root: &mut Node, document: &mut Document, definition: &Definition) -> Result<(), Mistakes> {
     for (key, value) in &definition.overrides {
         let line = format!("{key}: {value}");
         let start = document.append("--set", &line);
@@ -141,8 +147,8 @@ pub fn load(definition: &Definition) -> Result<(Document, Node), Mistakes> {
         root.remove(key);
         root.kind = Kind::Map([root.entries(), setting.entries()].concat());
     }
-    root.hide_credentials(false, &mut document);
-    Ok((document, root))
+    root.hide_credentials(false, document);
+    Ok(())
 }
 
 fn too_large(span: &Span) -> Mistake {

@@ -1,5 +1,5 @@
 use super::outcome::{Outcome, divided, float, in_range, int, numeric, product};
-use super::{DATE, FLOAT, Function, INT, INTERVAL, NUMERIC, TEXT, TIME, TIMESTAMP, takes};
+use super::{DATE, FLOAT, Function, INT, INTERVAL, NUMERIC, Signature, TEXT, TIME, TIMESTAMP, takes};
 use crate::expr::operand::Row;
 use crate::value::calendar::{self, DAY};
 use crate::value::{Decimal, Interval, Value};
@@ -81,19 +81,9 @@ pub const OPERATORS: &[Function] = &[
         name: "/",
         aliases: &[],
         about: "Divides. Two Ints give a Float. A Numeric quotient has at least 16 decimals where 38 digits allow.",
-        signatures: &[
-            takes(&[INT, INT], FLOAT, |c| {
-                c.map(|r| divided(r.int(1) == 0, || float(r, r.int(0) as f64 / r.int(1) as f64)))
-            }),
-            takes(&[NUMERIC, NUMERIC], NUMERIC, |c| {
-                c.map(|r| divided(r.numeric(1).is_zero(), || numeric(r, r.numeric(0).over(r.numeric(1)))))
-            }),
-            takes(&[FLOAT, FLOAT], FLOAT, |c| {
-                c.map(|r| divided(r.float(1) == 0.0, || product(r, r.float(0) / r.float(1), r.float(0) == 0.0)))
-            }),
-            takes(&[INTERVAL, NUMERIC], INTERVAL, |c| c.map(|r| fraction(r))),
-            takes(&[INTERVAL, FLOAT], INTERVAL, |c| c.map(|r| fraction(r))),
-        ],
+        signatures: &division(takes(&[INT, INT], FLOAT, |c| {
+            c.map(|r| divided(r.int(1) == 0, || float(r, r.int(0) as f64 / r.int(1) as f64)))
+        })),
         examples: &[("7 / 2", "3.5"), ("2.0 / 3", "0.6666666666666667"), ("1 / 0", "error"), ("NULL / 0", "null")],
     },
     Function {
@@ -114,6 +104,20 @@ pub const OPERATORS: &[Function] = &[
         examples: &[("-7 % 3", "-1"), ("7.5 % 2", "1.5")],
     },
 ];
+
+pub const fn division(of_ints: Signature) -> [Signature; 5] {
+    [
+        of_ints,
+        takes(&[NUMERIC, NUMERIC], NUMERIC, |c| {
+            c.map(|r| divided(r.numeric(1).is_zero(), || numeric(r, r.numeric(0).over(r.numeric(1)))))
+        }),
+        takes(&[FLOAT, FLOAT], FLOAT, |c| {
+            c.map(|r| divided(r.float(1) == 0.0, || product(r, r.float(0) / r.float(1), r.float(0) == 0.0)))
+        }),
+        takes(&[INTERVAL, NUMERIC], INTERVAL, |c| c.map(|r| fraction(r))),
+        takes(&[INTERVAL, FLOAT], INTERVAL, |c| c.map(|r| fraction(r))),
+    ]
+}
 
 fn date(row: Row<'_>, days: Option<i64>) -> Outcome {
     in_range(row, days.and_then(calendar::checked_date).map(Value::Date))

@@ -18,6 +18,7 @@ mod periods;
 mod regexp;
 mod search;
 mod signature;
+mod task;
 mod text;
 mod time;
 
@@ -25,10 +26,12 @@ use std::borrow::Borrow;
 use std::fmt::Display;
 
 pub(super) use choice::is_not_null;
+pub(crate) use search::like;
 use signature::{
     BLOB, BOOL, DATE, FLOAT, INT, INTERVAL, JSON, NUMERIC, TEXT, TIME, TIMESTAMP, takes, takes_many, vet_text,
 };
 pub(super) use signature::{Param, Signature};
+pub(super) use task::of_task;
 
 use crate::wording::suggestion;
 
@@ -108,7 +111,9 @@ impl Function {
     /// A call with these arguments, in the syntax of a function or of an operator.
     pub(super) fn written<T: Borrow<str> + Display>(&self, arguments: &[T]) -> String {
         match (self.name, arguments) {
-            (name, _) if names().any(|known| known == name) => format!("{name}({})", arguments.join(", ")),
+            (name, _) if names().chain(task::names()).any(|known| known == name) => {
+                format!("{name}({})", arguments.join(", "))
+            }
             ("[]", [json, part]) => format!("{json}[{part}]"),
             ("in", [value, list @ ..]) => format!("{value} in ({})", list.join(", ")),
             (name, [operand]) => format!("{name} {operand}"),

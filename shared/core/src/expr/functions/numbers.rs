@@ -4,6 +4,9 @@ use crate::expr::call::Kernel;
 use crate::expr::operand::Row;
 use crate::value::{Decimal, Rounding, Value};
 
+pub const WHOLE_QUOTIENT: super::Signature =
+    takes(&[INT, INT], INT, |c| c.map(|r| divided(r.int(1) == 0, || int(r, r.int(0).checked_div(r.int(1))))));
+
 pub const FUNCTIONS: &[Function] = &[
     Function {
         name: "abs",
@@ -65,7 +68,7 @@ pub const FUNCTIONS: &[Function] = &[
             takes(&[NUMERIC, NUMERIC], NUMERIC, |c| {
                 c.map(|r| divided(r.numeric(1).is_zero(), || numeric(r, r.numeric(0).whole_quotient(r.numeric(1)))))
             }),
-            takes(&[INT, INT], INT, |c| c.map(|r| divided(r.int(1) == 0, || int(r, r.int(0).checked_div(r.int(1)))))),
+            WHOLE_QUOTIENT,
         ],
         examples: &[("div(-7, 2)", "-3"), ("div(1, 0.3)", "3"), ("div(1, 0)", "error")],
     },

@@ -3,7 +3,7 @@ use std::rc::Rc;
 use regex::{CaptureLocations, Regex};
 
 use super::pattern::{self, Last};
-use super::{BOOL, Function, INT, TEXT, takes, vet_text};
+use super::{BOOL, Function, INT, Signature, TEXT, takes, vet_text};
 use crate::expr::call::{Call, check_size};
 use crate::rows::Column;
 use crate::value::{Fault, Value};
@@ -29,11 +29,7 @@ pub const FUNCTIONS: &[Function] = &[
         name: "regexpTest",
         aliases: &[],
         about: "Whether a pattern matches anywhere in the text.",
-        signatures: &[takes(&[TEXT, TEXT], BOOL, |c| {
-            let mut last = Last::new();
-            c.map(|r| Ok(Value::Bool(last.get(r.text(1), pattern::regex)?.is_match(r.text(0)))))
-        })
-        .vetted(vet)],
+        signatures: TEST,
         examples: &[(r"regexpTest('SKU-12', '(?i)^sku-\d+$')", "true")],
     },
     Function {
@@ -51,6 +47,12 @@ pub const FUNCTIONS: &[Function] = &[
         ],
     },
 ];
+
+pub const TEST: &[Signature] = &[takes(&[TEXT, TEXT], BOOL, |c| {
+    let mut last = Last::new();
+    c.map(|r| Ok(Value::Bool(last.get(r.text(1), pattern::regex)?.is_match(r.text(0)))))
+})
+.vetted(vet)];
 
 fn vet(known: &[Value<'_>]) -> Result<(), (usize, Fault)> {
     match (vet_text(known, 1, pattern::regex)?, known.get(2)) {

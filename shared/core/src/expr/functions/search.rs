@@ -122,7 +122,7 @@ fn json_contains<'r>(row: Row<'r>, wanted: &'r mut String) -> Result<Value<'r>, 
 }
 
 /// Only the last `%` is ever gone back to, so the time is at most the product of the two lengths.
-fn like(text: &str, pattern: &str) -> Result<bool, Fault> {
+pub fn like(text: &str, pattern: &str) -> Result<bool, Fault> {
     let (mut text, mut pattern) = (text.chars(), pattern.chars());
     let mut last_wildcard = None;
     loop {

@@ -30,23 +30,21 @@ pub const FUNCTIONS: &[Function] = &[
         name: "year",
         aliases: &[],
         about: "The year, or the whole years of an Interval.",
-        signatures: &of_a_date(|c| c.map(|r| date_part(r, |date| date.year(), |interval| interval.months / 12))),
+        signatures: YEAR,
         examples: &[("'2024-03-09':Date|year", "2024"), ("'30 months':Interval|year", "2")],
     },
     Function {
         name: "month",
         aliases: &[],
         about: "The month from 1 to 12, or the months of an Interval beyond its years.",
-        signatures: &of_a_date(|c| {
-            c.map(|r| date_part(r, |date| date.month().into(), |interval| interval.months % 12))
-        }),
+        signatures: MONTH,
         examples: &[("'2024-03-09':Date|month", "3")],
     },
     Function {
         name: "day",
         aliases: &[],
         about: "The day of the month, or the days of an Interval.",
-        signatures: &of_a_date(|c| c.map(|r| date_part(r, |date| date.day().into(), |interval| interval.days))),
+        signatures: DAY,
         examples: &[("'2024-03-09 23:59':Timestamp|day", "9")],
     },
     Function {
@@ -106,6 +104,13 @@ pub const FUNCTIONS: &[Function] = &[
         examples: &[("fromUnixMillis(1709971500900)", r#""2024-03-09T08:05:00.9Z""#)],
     },
 ];
+
+pub const YEAR: &[Signature] =
+    &of_a_date(|c| c.map(|r| date_part(r, |date| date.year(), |interval| interval.months / 12)));
+pub const MONTH: &[Signature] =
+    &of_a_date(|c| c.map(|r| date_part(r, |date| date.month().into(), |interval| interval.months % 12)));
+pub const DAY: &[Signature] =
+    &of_a_date(|c| c.map(|r| date_part(r, |date| date.day().into(), |interval| interval.days)));
 
 /// Timestamp is first, so that Json is read with its time and offset.
 const fn of_a_date(kernel: Kernel) -> [Signature; 3] {

@@ -1,0 +1,87 @@
+//! From an `expr_builder` task to what a pipeline file gives. Its `Info` becomes the same tree of settings, and its
+//! graph becomes steps over rows that have a column for each value in flight.
+//!
+//! A task comes as the JSON of either generation of the builder: a file of its own, or what a script has built.
+
+mod arrange;
+mod graph;
+mod info;
+mod nodes;
+mod query;
+mod reading;
+mod summary;
+mod tree;
+
+use arrange::Arranged;
+use graph::Graph;
+use reading::Reading;
+
+use super::reader::Reader;
+use super::yaml::{self, Node};
+use super::{Definition, connection};
+use crate::expr::{Checker, Context, Expr, Schema};
+use crate::lookup::{Dictionary, Join};
+use crate::mistake::{Document, Mistakes};
+use crate::rows::Field;
+use crate::step::{Action, Step};
+use crate::value::Type;
+
+pub struct Task {
+    steps: Vec<Arranged>,
+    /// Each as it was written, with how many values it is given.
+    expressions: Vec<(Expr, usize)>,
+    /// Its graph, without any place.
+    pub fingerprint: String,
+    pub caution: Option<String>,
+}
+
+/// `None` if the definition is a pipeline file.
+pub fn load(definition: &Definition) -> Result<Option<(Document, Node, Task)>, Mistakes> {
+    let Some((document, whole)) = tree::load(definition)? else { return Ok(None) };
+    let mut reading = Reading::new(document, definition);
+    let info = info::read(&mut reading, &whole);
+    let nodes = nodes::read(&mut reading, &whole);
+    let graph = Graph::read(&mut reading, &nodes, &info.table);
+    let root = info.into_settings(&mut reading, &graph, &whole);
+    let Reading { mut document, mut mistakes, expressions, caution, .. } = reading;
+    let Some(mut root) = root.filter(|_| mistakes.is_empty()) else {
+        let context = Context::default();
+        let mut checker = Checker::before_rows(&context);
+        check_each(&expressions, &mut checker);
+        mistakes.extend(checker.mistakes);
+        return Err(document.mistakes(mistakes));
+    };
+    yaml::complete(&mut root, &mut document, definition)?;
+    let fingerprint = nodes.iter().map(nodes::TaskNode::flattened).collect();
+    Ok(Some((document, root, Task { steps: arrange::steps(&graph), expressions, fingerprint, caution })))
+}
+
+/// With values of any type. It is all the checking that an expression gets whose value goes nowhere.
+fn check_each(expressions: &[(Expr, usize)], checker: &mut Checker<'_>) {
+    for (expr, width) in expressions {
+        checker.value(expr, &Schema::closed(&vec![Field::new("", Type::Null); *width]), &[]);
+    }
+}
+
+impl Task {
+    /// Leaves `schema` as the task's outputs.
+    pub fn steps(&self, reader: &mut Reader<'_>, schema: &mut Schema) -> Vec<Step> {
+        self.expressions.iter().for_each(|(expr, _)| reader.note_needs(expr));
+        reader.check(|checker| check_each(&self.expressions, checker));
+        let steps: Vec<_> = self.steps.iter().filter_map(|step| read_step(reader, step, schema)).collect();
+        reader.needs.summaries.extend(steps.iter().flat_map(Step::summaries).map(|summary| summary.name.clone()));
+        steps
+    }
+}
+
+fn read_step(reader: &mut Reader<'_>, step: &Arranged, schema: &mut Schema) -> Option<Step> {
+    match step {
+        Arranged::Step(step) => reader.check(|checker| step.compile(None, schema, checker)).map(|_| step.clone()),
+        Arranged::Lookup { label, text, lookup, connection, table } => {
+            let connection = connection::read(reader, connection);
+            reader.check(|checker| Join::compile(label.clone(), lookup, None, false, schema, checker))?;
+            let action = Action::Lookup(lookup.clone(), Dictionary::Table(connection?, table.clone()));
+            Some(Step { label: label.clone(), text: text.clone(), action })
+        }
+    }
+}
