@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Starts PostgreSQL, PgBouncer and MariaDB in a folder of `$scratch`, with certificates from an authority of their own.
+# Starts PostgreSQL, PgBouncer, MariaDB and MongoDB in a folder of `$scratch`, with certificates from an authority of
+# their own.
 
 databases=${scratch:?}/databases
 database_pids=()
@@ -47,6 +48,7 @@ make_certificates() {
 has_postgres() { psql "$WEIR_TEST_POSTGRES/postgres" --command ''; }
 has_pgbouncer() { psql "$WEIR_TEST_PGBOUNCER/postgres" --command 'SELECT'; }
 has_mariadb() { mariadb --no-defaults --socket "$databases/mariadb.sock" -uroot "-p$password" --execute ''; }
+has_mongodb() { : <>"/dev/tcp/127.0.0.1/${WEIR_TEST_MONGODB##*:}"; }
 
 start_postgres() {
   local port pooler_port
@@ -93,6 +95,19 @@ start_mariadb() {
     --ssl-cert="$databases/server.pem" --ssl-key="$databases/server.key" --ssl-ca="$databases/ca.pem"
 }
 
+# It comes without a client, so the first test makes the user, as a new server lets anyone on its own machine do.
+start_mongodb() {
+  # It may run as root, and may be installed where only root can read.
+  local port as_owner=()
+  port=$(free_port)
+  mkdir "$databases/mongodb"
+  cat "$databases/server.pem" "$databases/server.key" >"$databases/server-and-key.pem"
+  export WEIR_TEST_MONGODB=mongodb://root:$password@127.0.0.1:$port
+  serve MongoDB has_mongodb "$mongod" --dbpath mongodb --bind_ip 127.0.0.1 --port "$port" --nounixsocket --auth --quiet \
+    --wiredTigerCacheSizeGB 0.25 --setParameter diagnosticDataCollectionEnabled=false \
+    --tlsMode allowTLS --tlsCertificateKeyFile server-and-key.pem --tlsCAFile ca.pem --tlsAllowConnectionsWithoutCertificates
+}
+
 start_databases() {
   mkdir -m 700 "$databases"
   if [[ $EUID -eq 0 ]]; then
@@ -102,6 +117,7 @@ start_databases() {
   make_certificates
   start_postgres
   start_mariadb
+  [[ -z ${mongod:-} ]] || start_mongodb
 }
 
 stop_databases() {

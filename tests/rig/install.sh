@@ -67,7 +67,26 @@ install_asl_validator() {
   PATH=$folder/node_modules/.bin:$PATH
 }
 
+# Sets `mongod` to the server's path, or to nothing. Debian has no package of it.
+install_mongodb() {
+  local version=8.0
+  local folder=$tools/mongodb-$version
+  mongod=$(command -v mongod) && return 0
+  if [[ ! -x $folder/bin/mongod ]] && has micromamba; then
+    echo "Installing MongoDB into $folder" >&2
+    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge \
+      "mongodb=$version" >&2 || rm -rf "$folder"
+  fi
+  # The folder stays off PATH, since it has an openssl of its own.
+  [[ ! -x $folder/bin/mongod ]] || mongod=$folder/bin/mongod
+  if [[ -z $mongod && -n ${CI:-} ]]; then
+    echo "The tests need mongod on PATH, or a micromamba that can install it." >&2
+    exit 1
+  fi
+}
+
 install_debian_packages
+install_mongodb
 install_python_packages
 install_asl_validator
 export PATH=$tools/venv/bin:$PATH

@@ -15,6 +15,7 @@ mod harness;
 mod http;
 mod incremental;
 mod layers;
+mod mongodb;
 mod once;
 mod rules;
 mod simulation;

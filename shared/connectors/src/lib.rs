@@ -9,6 +9,7 @@ mod file;
 mod http;
 mod incremental;
 mod ledger;
+mod mongo;
 mod replay;
 mod rows;
 mod sink;

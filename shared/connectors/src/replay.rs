@@ -9,7 +9,7 @@ use weir_core::rows::Field;
 use weir_core::value::{Type, Zone};
 
 use crate::file::cell_of;
-use crate::{Page, rows, sql};
+use crate::{Page, mongo, rows, sql};
 
 /// What a run knew of its records. A few of them alone might be read as other types: `7` among `007`s is text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -48,6 +48,11 @@ impl Rereader {
             _ if records.is_empty() => Ok(Vec::new()),
             Form::Table(columns) => sql::reread(records, columns, self.fields.as_deref(), &self.zone),
             Form::Csv => self.read_csv(provenance, records).map(|page| vec![page]),
+            Form::Extended => {
+                self.recall(provenance, Syntax::Extended);
+                let records = records.iter().map(|record| (*record, None));
+                Ok(vec![mongo::decode(records, self.fields.as_deref(), &mut self.decoder)?])
+            }
             Form::Json => {
                 self.recall(provenance, Syntax::Json);
                 Ok(vec![rows::decode(&format!("[{}]", records.join(",")), self.fields.as_deref(), &mut self.decoder)?])

@@ -15,6 +15,7 @@ use crate::dataset::{DatasetSource, Shares};
 use crate::file::FileSource;
 use crate::http::{ForEach, HttpSource};
 use crate::incremental::{self, IncrementalSource};
+use crate::mongo::MongoSource;
 use crate::rows::RowsSource;
 use crate::sql::SqlSource;
 
@@ -131,6 +132,7 @@ async fn open_origin(
         }
         (Origin::Http(http), None) => Box::new(HttpSource::open(http, source, plan, access, restore(checkpoint)?)?),
         (Origin::Sql(sql), _) => Box::new(SqlSource::open(sql, source, plan, restore(checkpoint)?).await?),
+        (Origin::Mongo(mongo), _) => Box::new(MongoSource::open(mongo, fields, plan, restore(checkpoint)?).await?),
         (Origin::File(file), _) => {
             Box::new(FileSource::open(file, fields, plan.chunk_size, zone, restore(checkpoint)?).await?)
         }
@@ -146,7 +148,7 @@ pub async fn source_columns(plan: &Plan, access: &Access) -> Result<Vec<Field>> 
     match &plan.source.origin {
         Origin::Http(_) => Ok(plan.source.fields.iter().flatten().map(Selection::declared).collect()),
         Origin::Sql(sql) => SqlSource::columns(sql, plan).await,
-        Origin::File(_) | Origin::Rows(_) | Origin::Dataset(_) => {
+        Origin::Mongo(_) | Origin::File(_) | Origin::Rows(_) | Origin::Dataset(_) => {
             Ok(open_source(plan, access, None).await?.read().await?.batch.fields)
         }
     }
@@ -163,6 +165,7 @@ pub fn source_stamp(plan: &Plan) -> Option<String> {
             Connection::Postgres(server) | Connection::MySql(server) => server.database(),
             Connection::Sqlite(path) => path.display().to_string(),
         }),
+        Origin::Mongo(mongo) => Some(format!("{}.{}", mongo.server.database(), mongo.collection)),
         Origin::Http(_) | Origin::Rows(_) | Origin::Dataset(_) => None,
     }
 }

@@ -1,5 +1,6 @@
 mod api;
 mod database;
+mod mongo;
 mod project;
 mod relay;
 mod stages;
@@ -10,6 +11,7 @@ use std::path::{Path, PathBuf};
 pub use api::{Api, Reply, Request, numbers};
 pub use database::Database;
 pub(crate) use database::on_databases;
+pub use mongo::Mongo;
 pub use project::{Project, Ran};
 pub use relay::Relay;
 pub use stages::{Cloud, step};

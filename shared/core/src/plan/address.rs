@@ -1,8 +1,8 @@
 //! Where a source or a sink points. A watermark is true only of the places that it was reached with.
 
-use super::Connection;
 use super::reader::Reader;
-use super::yaml::Node;
+use super::yaml::{Kind, Node};
+use super::{Connection, Server};
 use crate::expr::{Expr, Namespace, Piece, Template};
 
 /// Of the `node` of a `kind` of source or sink. It may hold a secret, so only its digest is stored.
@@ -39,6 +39,25 @@ pub(super) fn read(reader: &Reader<'_>, kind: &str, node: &Node, connection: Opt
         _ => Vec::new(),
     };
     format!("{kind} {}", parts.join(" "))
+}
+
+/// Of a `mongodb` source, whose `filter` counts as a query's text does.
+pub(super) fn of_collection(reader: &Reader<'_>, node: &Node, server: &Server) -> String {
+    let connection = node.get("connection").map(|node| spelled(reader, node, true));
+    let database = connection.filter(|it| it.contains("params.")).unwrap_or_else(|| server.identity());
+    let parts = ["collection", "filter"].into_iter().filter_map(|key| node.get(key));
+    parts.fold(format!("mongodb {database}"), |text, node| text + " " + &spelled_tree(reader, node))
+}
+
+fn spelled_tree(reader: &Reader<'_>, node: &Node) -> String {
+    let parts: Vec<_> = match &node.kind {
+        Kind::Scalar(..) => return spelled(reader, node, false),
+        Kind::List(items) => items.iter().map(|item| spelled_tree(reader, item)).collect(),
+        Kind::Map(entries) => {
+            entries.iter().map(|it| format!("{}:{}", it.key, spelled_tree(reader, &it.value))).collect()
+        }
+    };
+    format!("({})", parts.join(","))
 }
 
 /// With the environment filled in, and the parameters that choose a sink's server, unless `per` lists them. What else

@@ -7,9 +7,10 @@ use super::yaml::Node;
 use crate::mistake::Mistake;
 use crate::space;
 use crate::sql::Flavor;
-use crate::wording::not_available;
 
-/// A database. Sinks whose connections are equal commit together.
+const MONGODB: [&str; 2] = ["mongodb", "mongodb+srv"];
+
+/// A SQL database. Sinks whose connections are equal commit together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Connection {
     Postgres(Server),
@@ -29,13 +30,16 @@ impl Connection {
             ("sqlite", "" | ":memory:", _) => Err("`sqlite:` needs the path of a file".into()),
             ("sqlite", path, _) if path.contains('?') => Err("`sqlite:` takes a path, and no `?` with settings".into()),
             ("sqlite", path, Some(folder)) => Ok(Self::Sqlite(folder.join(path))),
-            ("mongodb", ..) => Err(not_available("`mongodb://`")),
+            _ if is_mongodb(url) => Err("MongoDB takes no SQL; only the `mongodb` source reads it".into()),
             _ => Err("the URL of a database starts with postgresql://, mysql:// or sqlite:".into()),
         }
     }
 
-    /// Checks a URL that is kept under a name, and gives it without its secrets.
+    /// Checks a URL that is kept under a name, which may be MongoDB's, and gives it without its secrets.
     pub fn shown(url: &str) -> Result<String, String> {
+        if is_mongodb(url) {
+            return parse_mongodb(url, None).map(|server| server.to_string());
+        }
         Ok(match Self::parse(url, Some(Path::new("")))? {
             Self::Postgres(server) | Self::MySql(server) => server.to_string(),
             Self::Sqlite(_) => url.into(),
@@ -51,13 +55,37 @@ impl Connection {
     }
 }
 
+fn is_mongodb(url: &str) -> bool {
+    url.split_once(':').is_some_and(|(scheme, _)| MONGODB.contains(&scheme))
+}
+
+fn parse_mongodb(url: &str, folder: Option<&Path>) -> Result<Server, String> {
+    let Some((scheme, rest)) = url.split_once(':').filter(|_| is_mongodb(url)) else {
+        let hint = if Connection::parse(url, folder).is_ok() { "; the `sql` source reads this one" } else { "" };
+        return Err(format!("the URL of MongoDB starts with mongodb:// or mongodb+srv://{hint}"));
+    };
+    let server = Server::parse(scheme, rest, folder.unwrap_or(Path::new("")))?;
+    if server.database().is_empty() {
+        return Err(format!("the URL needs a database, as in {scheme}://HOST/DATABASE"));
+    }
+    Ok(server)
+}
+
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Connection> {
+    read_url(reader, node, Connection::parse)
+}
+
+pub(super) fn read_mongodb(reader: &mut Reader<'_>, node: &Node) -> Option<Server> {
+    read_url(reader, node, parse_mongodb)
+}
+
+fn read_url<T>(reader: &mut Reader<'_>, node: &Node, parse: fn(&str, Option<&Path>) -> Result<T, String>) -> Option<T> {
     let text = reader.made(node, Filled::path)?;
     let (url, place) = match space::parse_name(&text) {
         Ok(name) => (look_up(reader, node, name)?, format!("the connection `{text}`: ")),
         Err(_) => (text, String::new()),
     };
-    let parsed = Connection::parse(&url, reader.definition.folder.as_deref());
+    let parsed = parse(&url, reader.definition.folder.as_deref());
     parsed.map_or_else(|message| reader.wrong(node, place + &message), Some)
 }
 

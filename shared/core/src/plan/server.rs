@@ -3,13 +3,24 @@
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{percent_decode_str, utf8_percent_encode};
 
+use crate::expr::URL_VALUE;
 use crate::redact::Secret;
 
 /// The settings that say which database is meant, and then the others whose values are no secret.
 const PLACES: [&str; 4] = ["host", "port", "socket", "dbname"];
-const HARMLESS: [&str; 4] = ["sslmode", "user", "connecttimeout", "applicationname"];
+const HARMLESS: [&str; 9] = [
+    "sslmode",
+    "user",
+    "connecttimeout",
+    "applicationname",
+    "tls",
+    "authsource",
+    "replicaset",
+    "readpreference",
+    "directconnection",
+];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server {
@@ -66,6 +77,19 @@ impl Server {
     /// Removes a setting, and gives its value.
     pub fn take(&mut self, name: &str) -> Option<String> {
         self.settings.extract_if(.., |setting| setting.is(name)).last().map(|setting| setting.value.expose().into())
+    }
+
+    /// With everything escaped, for a client that is stricter about that than weir is.
+    pub fn url(&self) -> Secret {
+        let encoded = |text: &str| utf8_percent_encode(text, URL_VALUE).to_string();
+        let credentials = match (self.user.as_str(), &self.password) {
+            (user, Some(password)) => format!("{}:{}@", encoded(user), encoded(password.expose())),
+            ("", None) => String::new(),
+            (user, None) => encoded(user) + "@",
+        };
+        let settings: Vec<_> =
+            self.settings.iter().map(|it| format!("{}={}", it.name, encoded(it.value.expose()))).collect();
+        Secret::new(format!("{}://{credentials}{}?{}", self.scheme, self.place, settings.join("&")))
     }
 
     pub fn database(&self) -> String {

@@ -5,6 +5,7 @@ use super::dataset::{self, DatasetSource};
 use super::file::{self, File};
 use super::http::{self, HttpSource};
 use super::late::{PARENT, Reach, Setting, WATERMARK};
+use super::mongodb::{self, MongoSource};
 use super::reader::Reader;
 use super::sql::{self, SqlSource};
 use super::yaml::{Kind, Node};
@@ -34,6 +35,7 @@ pub struct Source {
 pub enum Origin {
     Http(Arc<HttpSource>),
     Sql(SqlSource),
+    Mongo(MongoSource),
     File(File),
     Dataset(DatasetSource),
     /// A JSON array.
@@ -79,9 +81,8 @@ impl Source {
 
 /// Also sets `schema` to what `fields` says of the source's columns.
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) -> Option<Source> {
-    let kinds = ["http", "sql", "file", "rows", "dataset"];
-    let settings =
-        reader.settings(node, &[&kinds[..], &["fields", "incremental"]].concat(), &["event", "mongodb", "script"])?;
+    let kinds = ["http", "sql", "file", "rows", "dataset", "mongodb"];
+    let settings = reader.settings(node, &[&kinds[..], &["fields", "incremental"]].concat(), &["event", "script"])?;
     let has_parent = settings.get("http").and_then(|http| http.get("for_each")).is_some();
     let fields = settings.get("fields").and_then(|node| read_fields(reader, node, has_parent));
     if let Some(fields) = &fields {
@@ -103,15 +104,14 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) ->
     }
     reader.needs.params |= outer_params;
     let origin = origin?;
-    let connection = if let Origin::Sql(sql) = &origin { Some(&sql.connection) } else { None };
+    let address = match &origin {
+        Origin::Sql(sql) => address::read(reader, kind, node, Some(&sql.connection)),
+        Origin::Mongo(mongo) => address::of_collection(reader, node, &mongo.server),
+        _ => address::read(reader, kind, node, None),
+    };
     let marked = settings.get("incremental").zip(incremental.as_ref());
     let marked = marked.map(|(node, it)| incremental::measure(node, it, fields.as_deref())).unwrap_or_default();
-    Some(Source {
-        address: format!("{} {marked}", address::read(reader, kind, node, connection)),
-        origin,
-        fields,
-        incremental,
-    })
+    Some(Source { address: format!("{address} {marked}"), origin, fields, incremental })
 }
 
 fn read_origin(reader: &mut Reader<'_>, kind: &str, node: &Node) -> Option<Origin> {
@@ -122,6 +122,7 @@ fn read_origin(reader: &mut Reader<'_>, kind: &str, node: &Node) -> Option<Origi
             Origin::Http(http::read_source(reader, node, &mut Reach::default().and(own.as_slice()))?.into())
         }
         "sql" => Origin::Sql(sql::read(reader, node)?),
+        "mongodb" => Origin::Mongo(mongodb::read(reader, node)?),
         "dataset" => Origin::Dataset(dataset::read_source(reader, node)?),
         "file" => Origin::File(file::read_source(reader, node)?),
         _ => {

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::extended::Unwrapper;
 use super::infer::Kind;
 use super::{Originals, Selection};
 use crate::rows::{Batch, Builder, Column, Faults, Field};
@@ -10,6 +11,8 @@ use crate::{Error, limits};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
     Json,
+    /// MongoDB's Extended JSON, in its compact and relaxed form. A `$` that starts a field's own name is escaped.
+    Extended,
     Text,
 }
 
@@ -228,11 +231,12 @@ fn convert(known: &mut Known, page: &Cells<'_>, index: usize, zone: &Zone, fault
         kinds.extend(cells.iter().map(|cell| cell.map_or(Kind::Nothing, |cell| Kind::of(cell, syntax, zone))));
         known.kind = known.kind.widen(kinds.iter().copied(), syntax);
     }
-    let (ty, mut scratch) = (known.ty(), String::new());
+    let (ty, mut scratch, mut unwrapper) = (known.ty(), String::new(), Unwrapper::default());
     let mut column = Builder::new(ty, page.rows);
     for row in 0..page.rows {
         let value = match (cells.get(row), syntax) {
             (Some(Some(cell)), Syntax::Json) => Value::Json(cell),
+            (Some(Some(cell)), Syntax::Extended) => unwrapper.value(cell, zone),
             (Some(Some(cell)), Syntax::Text) => Value::Text(cell),
             _ => Value::Null,
         };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Syntax;
+use super::{Syntax, extended};
 use crate::value::{Decimal, EXACT_IN_FLOAT, Type, Value, Zone, cast};
 
 /// What the values of a column have been so far.
@@ -19,12 +19,14 @@ pub enum Kind {
     Date,
     Timestamp,
     Text,
+    Blob,
     Json,
 }
 
 impl Kind {
     pub fn of(cell: &str, syntax: Syntax, zone: &Zone) -> Self {
         match (syntax, cell.as_bytes()) {
+            (Syntax::Extended, _) => extended::kind(cell).unwrap_or_else(|| Self::of(cell, Syntax::Json, zone)),
             (Syntax::Json, b"null") => Self::Nothing,
             (_, b"true" | b"false") => Self::Bool,
             (Syntax::Json, [b'"', ..]) => Self::Text,
@@ -36,8 +38,17 @@ impl Kind {
     }
 
     pub fn of_type(ty: Type) -> Self {
-        let all =
-            [Self::Bool, Self::Int, Self::Float, Self::Numeric, Self::Date, Self::Timestamp, Self::Text, Self::Json];
+        let all = [
+            Self::Bool,
+            Self::Int,
+            Self::Float,
+            Self::Numeric,
+            Self::Date,
+            Self::Timestamp,
+            Self::Text,
+            Self::Blob,
+            Self::Json,
+        ];
         all.into_iter().find(|kind| kind.ty() == ty).unwrap_or_default()
     }
 
@@ -83,8 +94,8 @@ impl Kind {
             (Self::Nothing, kind) | (kind, Self::Nothing) => kind,
             (Self::Int, kind) | (kind, Self::Int) if kind.ty().is_number() => kind,
             _ if self.ty().is_number() && other.ty().is_number() => Self::Numeric,
-            _ if syntax == Syntax::Json => Self::Json,
-            _ => Self::Text,
+            _ if syntax == Syntax::Text => Self::Text,
+            _ => Self::Json,
         }
     }
 
@@ -104,6 +115,7 @@ impl Kind {
             Self::Date => Type::Date,
             Self::Timestamp => Type::Timestamp,
             Self::Text => Type::Text,
+            Self::Blob => Type::Blob,
             Self::Json => Type::Json,
         }
     }

@@ -4,6 +4,7 @@
 //! The [`Decoder`] infers the types that `fields` does not give, and converts a column at a time.
 
 mod decoder;
+mod extended;
 mod infer;
 mod json;
 mod original;

@@ -26,6 +26,8 @@ pub struct Originals {
 pub enum Form {
     #[default]
     Json,
+    /// MongoDB's documents, in [`super::Syntax::Extended`].
+    Extended,
     Csv,
     /// With the types of its columns.
     Table(Vec<Field>),
@@ -44,8 +46,10 @@ impl Originals {
         let mut out = String::new();
         match (self.spelled.get(&row), &self.form) {
             (Some(spelled), _) => out.push_str(spelled),
-            (None, Form::Json) if let Value::Text(text) = self.batch.columns[0].get(row) => {
+            (None, Form::Json | Form::Extended) if let Value::Text(text) = self.batch.columns[0].get(row) => {
                 match json::validate(text) {
+                    // Its escapes tell a field's `$` from a type's.
+                    Ok(record) if self.form == Form::Extended => out.push_str(record),
                     Ok(record) => json::write_compact(record, &mut out),
                     Err(_) => json::write_string(text, &mut out),
                 }

@@ -1,10 +1,14 @@
 //! The settings of a `mongodb` source.
 
+mod filter;
 mod term;
 
 pub use term::Term;
 
+use super::connection;
+use super::reader::Reader;
 use super::server::Server;
+use super::yaml::{Kind, Node};
 
 #[derive(Clone, Debug)]
 pub struct MongoSource {
@@ -14,4 +18,32 @@ pub struct MongoSource {
     /// Fields, each with 1 or -1.
     pub sort: Vec<(String, i32)>,
     pub limit: Option<u64>,
+}
+
+pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<MongoSource> {
+    let settings = reader.settings(node, &["connection", "collection", "filter", "sort", "limit"], &[])?;
+    let server = reader.required(&settings, "connection").and_then(|node| connection::read_mongodb(reader, node));
+    let collection = reader.required(&settings, "collection").and_then(|node| reader.parsed(node, parse_collection));
+    let filter = settings.get("filter").map_or(Some(Vec::new()), |node| filter::read(reader, node));
+    let sort = settings.get("sort").map_or(Some(Vec::new()), |node| read_sort(reader, node));
+    let limit = settings.get("limit").and_then(|node| reader.count(node, 1)).map(|limit| limit as u64);
+    Some(MongoSource { server: server?, collection: collection?, filter: filter?, sort: sort?, limit })
+}
+
+fn parse_collection(name: &str) -> Result<String, String> {
+    if name.is_empty() || name.contains(['$', '\0']) {
+        return Err("the name of a collection is not empty, and has no `$` and no NUL".into());
+    }
+    Ok(name.into())
+}
+
+fn read_sort(reader: &mut Reader<'_>, node: &Node) -> Option<Vec<(String, i32)>> {
+    if !matches!(node.kind, Kind::Map(_)) {
+        return reader.wrong(node, "`sort` gives each field a direction, as in `{placed: -1}`");
+    }
+    let entries = reader.entries(node)?;
+    reader.each(entries, |reader, entry| {
+        let direction = reader.choice(&entry.value, &[("1", 1), ("-1", -1), ("asc", 1), ("desc", -1)], &[]);
+        filter::read_key(reader, entry).zip(direction)
+    })
 }

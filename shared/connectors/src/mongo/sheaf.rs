@@ -1,0 +1,88 @@
+//! Gathers documents into the records of a page.
+
+use mongodb::bson::{RawBson, RawDocument, RawDocumentBuf, rawdoc};
+use weir_core::limits::MB;
+use weir_core::rows::Faults;
+use weir_core::{Error, Result};
+
+use super::query::ID;
+use super::record;
+use crate::source::{PAGE_BYTES, PAGE_ROWS};
+
+#[derive(Default)]
+pub struct Sheaf {
+    text: String,
+    ends: Vec<usize>,
+    faults: Faults,
+    /// A document with only the `_id` of its last, if the reading can go on from there.
+    pub last: Option<RawDocumentBuf>,
+}
+
+impl Sheaf {
+    pub fn push(&mut self, document: &RawDocument) {
+        if let Err(fault) = record::write(document, &mut self.text) {
+            self.faults.insert(self.ends.len(), fault);
+        }
+        self.ends.push(self.text.len());
+    }
+
+    /// Each with the reason why it cannot be read, if there is one.
+    pub fn records(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        let starts = [&0].into_iter().chain(&self.ends);
+        let texts = starts.zip(&self.ends).map(|(start, end)| &self.text[*start..*end]);
+        texts.enumerate().map(|(row, text)| (text, self.faults.get(&row).map(String::as_str)))
+    }
+
+    fn is_full(&self, chunk_size: usize) -> bool {
+        let (rows, bytes) = (self.ends.len(), self.text.len());
+        bytes >= PAGE_BYTES || ((rows >= PAGE_ROWS || bytes >= MB) && rows.is_multiple_of(chunk_size))
+    }
+}
+
+pub struct Binder {
+    sheaf: Sheaf,
+    chunk_size: usize,
+    is_by_id: bool,
+}
+
+impl Binder {
+    pub fn new(chunk_size: usize, is_by_id: bool) -> Self {
+        Self { sheaf: Sheaf::default(), chunk_size, is_by_id }
+    }
+
+    /// Gives the sheaf that ends before `document`, if one does. Two shards may each have one `_id`, and a reading
+    /// that went on after the first would miss the second, so none ends between them.
+    pub fn add(&mut self, document: &RawDocument) -> Result<Option<Sheaf>> {
+        let is_tie = || self.sheaf.last.is_some() && self.sheaf.last == id_of(document).ok();
+        let is_due = self.sheaf.is_full(self.chunk_size) && !is_tie();
+        let full = is_due.then(|| std::mem::take(&mut self.sheaf));
+        self.sheaf.push(document);
+        if self.is_by_id && self.sheaf.is_full(self.chunk_size) {
+            self.sheaf.last = Some(id_of(document)?);
+        }
+        Ok(full)
+    }
+
+    pub fn rest(self) -> Sheaf {
+        self.sheaf
+    }
+}
+
+fn id_of(document: &RawDocument) -> Result<RawDocumentBuf> {
+    let missing = || Error::fail("a document has no `_id` to continue from; with `sort: {$natural: 1}` none is needed");
+    Ok(rawdoc! {"_id": RawBson::from(document.get(ID).ok().flatten().ok_or_else(missing)?)})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_does_not_end_between_two_documents_with_one_id() {
+        let mut binder = Binder::new(1000, true);
+        let ids = (1..=2000).chain(2000..=4000);
+        let pages: Vec<_> = ids.filter_map(|id| binder.add(&rawdoc! {"_id": id}).unwrap()).collect();
+        let ends: Vec<_> = pages.into_iter().map(|sheaf| (sheaf.ends.len(), sheaf.last)).collect();
+        assert_eq!(ends, [(3000, Some(rawdoc! {"_id": 2999}))]);
+    }
+}
