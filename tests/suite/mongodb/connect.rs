@@ -40,7 +40,13 @@ fn a_user_needs_only_to_find_and_a_password_is_never_shown() {
         ("etl:pa55@", "", "check the user and the password"),
         ("guest:pa55@", "", "not authorized"),
         ("", "", "not authorized"),
-        ("etl:pa55@", "?tlsCertificateKeyFilePasword=pa55", "tlsCertificateKeyFilePasword"),
+        ("etl:pa55@", "?tlsCertificateKeyFilePasword=pa55", "`tlsCertificateKeyFilePasword` is no setting"),
+        ("etl:pa55@", "?replicaSet=other", "no server belongs to the replica set"),
+        (
+            "etl:pa55/:#%40@",
+            "?retryWrites=true&w=majority&appName=a%26b&readPreference=secondaryPreferred",
+            r#"{"_id":1}"#,
+        ),
     ] {
         let outcome = outcome(&format!("mongodb://{credentials}{place}{settings}"));
         assert_has(&outcome, &[expected]);

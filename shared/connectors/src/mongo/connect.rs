@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use mongodb::bson::doc;
 use mongodb::event::EventHandler;
 use mongodb::event::sdam::SdamEvent;
-use mongodb::options::{ClientOptions, Tls};
+use mongodb::options::{ClientOptions, ConnectionString, Tls};
 use mongodb::{Client, Database};
 use tempfile::NamedTempFile;
 use tokio::sync::mpsc;
@@ -23,6 +23,9 @@ pub async fn connect(server: &Server) -> Result<Database> {
 
 /// The driver would go on trying until its time is up, also after every server has refused.
 async fn open(server: &Server) -> Result<Database> {
+    if let Some(setting) = server.settings.iter().find(|setting| is_unknown(&setting.name)) {
+        return Err(Error::fail(format!("`{}` is no setting that weir's client of MongoDB has", setting.name)));
+    }
     let mut options = ClientOptions::parse(server.url().expose()).await.map_err(classed)?;
     options.server_selection_timeout.get_or_insert(CONNECT_WAIT);
     options.app_name.get_or_insert("weir".into());
@@ -48,10 +51,19 @@ async fn open(server: &Server) -> Result<Database> {
     }
 }
 
+/// Of a whole URL, the driver gives only the byte at which such a setting starts. Parsing connects to nothing.
+fn is_unknown(setting: &str) -> bool {
+    let parsed = ConnectionString::parse(format!("mongodb://localhost/?{setting}=1"));
+    parsed.is_err_and(|error| classed(error).message.starts_with("Unsupported option"))
+}
+
 /// The error of one server, once each has one. It is named, since a replica set gives its members their names.
 fn outage(event: &SdamEvent) -> Option<Error> {
     let SdamEvent::TopologyDescriptionChanged(change) = event else { return None };
     let servers = change.new_description.servers();
+    if servers.is_empty() && !change.previous_description.servers().is_empty() {
+        return Some(Error::fail("no server belongs to the replica set that `replicaSet` names"));
+    }
     let errors = servers.iter().map(|(address, server)| Some((address.to_string(), server.error()?.clone())));
     let (address, error) = errors.collect::<Option<Vec<_>>>()?.into_iter().min_by(|a, b| a.0.cmp(&b.0))?;
     Some(classed(error).at(address))

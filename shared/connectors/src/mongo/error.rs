@@ -36,9 +36,13 @@ pub fn classed(error: mongodb::error::Error) -> Error {
         ErrorKind::Bson(cause) if matches!(cause.kind, bson::error::ErrorKind::MalformedBytes { .. }) => {
             Error::retry("the server's reply was cut off")
         }
-        ErrorKind::ServerSelection { message, .. }
-        | ErrorKind::ConnectionPoolCleared { message, .. }
-        | ErrorKind::DnsResolve { message, .. } => Error::retry(message),
+        // Its message is a dump of all that the driver knows of each server.
+        ErrorKind::ServerSelection { .. } => Error::retry(
+            "no server was ready in time; a replica set needs a primary, unless `readPreference` allows another",
+        ),
+        ErrorKind::ConnectionPoolCleared { message, .. } | ErrorKind::DnsResolve { message, .. } => {
+            Error::retry(message)
+        }
         ErrorKind::InvalidArgument { message, .. } => Error::fail(message),
         other => Error::fail(other),
     }
