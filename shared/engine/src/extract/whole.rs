@@ -22,7 +22,7 @@ pub async fn read(job: &Job, pace: Pace, source: Box<dyn Source>) -> Result<Cut>
         Ok(Err(unstored)) => return Err(unstored),
         Err(_) => Error::fail(format!(
             "the source must be read in one go, and that takes more than an invocation's {} minutes; \
-             give it a `key` to continue from, and no sink that writes to it",
+             give it a `key` to continue from, and no sink that writes to it, or read a MongoDB collection without `sort`",
             limit.as_secs() / 60
         )),
     };
