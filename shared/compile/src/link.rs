@@ -52,8 +52,8 @@ impl Linked {
 
     /// With the endings that Node.js and TypeScript try.
     fn find(&mut self, stem: &str, read: ReadFile<'_>) -> Result<String, String> {
-        let has_ending = [".ts", ".js", ".mjs", ".cjs"].iter().any(|ending| stem.ends_with(ending));
-        let endings: &[&str] = if has_ending { &[""] } else { &[".js", ".ts", "/index.js", "/index.ts"] };
+        let has_ending = [".ts", ".js", ".mjs", ".cjs", ".json"].iter().any(|ending| stem.ends_with(ending));
+        let endings: &[&str] = if has_ending { &[""] } else { &[".js", ".ts", ".json", "/index.js", "/index.ts"] };
         let mut first_failure = None;
         for path in endings.iter().map(|ending| format!("{stem}{ending}")) {
             if self.sources.iter().all(|(known, _)| *known != path) {

@@ -10,6 +10,7 @@ use oxc_parser::Parser;
 use oxc_semantic::SemanticBuilder;
 use oxc_span::{GetSpanMut, SourceType};
 use oxc_transformer::{TransformOptions, Transformer};
+use weir_core::json;
 use weir_core::limits::MB;
 use weir_core::mistake::{Mistake, Span};
 use weir_script::Module;
@@ -26,6 +27,16 @@ pub struct Stripped {
 
 /// The spans of mistakes are offsets into `text`. A `path` that does not end in `.js` is read as TypeScript.
 pub fn strip(path: &str, text: &str) -> Result<Stripped, Vec<Mistake>> {
+    strip_and(path, text, |_, _| {})
+}
+
+/// Changes a file's JavaScript before it is printed.
+pub type Edit = for<'a> fn(&'a Allocator, &mut Program<'a>);
+
+pub fn strip_and(path: &str, text: &str, edit: Edit) -> Result<Stripped, Vec<Mistake>> {
+    if path.ends_with(".json") {
+        return of_json(path, text);
+    }
     let mut depth = 0_usize;
     let too_deep = text.bytes().position(|byte| {
         depth = (depth + usize::from(b"([{".contains(&byte))).saturating_sub(b")]}".contains(&byte).into());
@@ -36,14 +47,22 @@ pub fn strip(path: &str, text: &str) -> Result<Stripped, Vec<Mistake>> {
     }
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size((text.len() * STACK_PER_BYTE).clamp(64 * MB, 1024 * MB));
-        match thread.spawn_scoped(scope, || strip_here(path, text)) {
+        match thread.spawn_scoped(scope, || strip_here(path, text, edit)) {
             Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
             Err(error) => Err(vec![Mistake::new(&(0..0), format!("cannot start a thread to read this: {error}"))]),
         }
     })
 }
 
-fn strip_here(path: &str, text: &str) -> Result<Stripped, Vec<Mistake>> {
+/// A module that exports the file's value.
+fn of_json(path: &str, text: &str) -> Result<Stripped, Vec<Mistake>> {
+    json::validate(text)
+        .map_err(|invalid| vec![Mistake::new(&(0..0), format!("this is not valid JSON: {invalid}"))])?;
+    let code = format!("\nmodule.exports = JSON.parse({})", json::string(text));
+    Ok(Stripped { module: Module { path: path.into(), code, ..Module::default() }, wanted: Vec::new() })
+}
+
+fn strip_here(path: &str, text: &str, edit: Edit) -> Result<Stripped, Vec<Mistake>> {
     let allocator = Allocator::default();
     let is_javascript = SourceType::from_path(path).is_ok_and(SourceType::is_javascript);
     let parsed = Parser::new(&allocator, text, SourceType::unambiguous().with_typescript(!is_javascript)).parse();
@@ -63,6 +82,7 @@ fn strip_here(path: &str, text: &str) -> Result<Stripped, Vec<Mistake>> {
     }
     let mut walk = Walk { allocator: &allocator, wanted: program.body.iter().filter_map(imported).collect() };
     walk.visit_program(&mut program);
+    edit(&allocator, &mut program);
     program.hashbang = None;
     Ok(Stripped { module: print(path, &program), wanted: walk.wanted })
 }

@@ -10,6 +10,13 @@ pub const PIPELINE_BYTES: usize = MB;
 /// All the rule packages and decision tables of a pipeline. Every function that starts reads them anew.
 pub const RULES_BYTES: usize = 4 * MB;
 
+/// The files that a task's script loads, and the JSON that it builds. Every function that starts reads them anew.
+pub const TASK_BYTES: usize = 4 * MB;
+
+/// A task's script only describes its work, which takes it milliseconds.
+pub const TASK_TIME: Duration = Duration::from_secs(10);
+pub const TASK_MEMORY: usize = 128 * MB;
+
 /// Expressions are parsed, checked and evaluated by recursion.
 pub const EXPRESSION_DEPTH: usize = 200;
 
