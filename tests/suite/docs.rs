@@ -65,10 +65,10 @@ fn with_examples() -> Project {
 #[test]
 fn every_example_has_a_test() {
     assert_eq!(
-        with_examples().shell("echo *.yaml").stdout,
+        with_examples().shell("echo *.yaml *.js").stdout,
         "api-to-postgres.yaml clean-csv.yaml clean-patients.yaml github-issues.yaml hubspot-contacts.yaml \
          score-applicants.yaml shopify-orders.yaml signups-to-hubspot.yaml stripe-transactions.yaml \
-         wecom-approvals.yaml\n"
+         wecom-approvals.yaml patients-task.js\n"
     );
 }
 
@@ -110,6 +110,28 @@ fn the_patient_example_goes_from_mysql_to_postgres() {
 
     assert_eq!(warehouse.sql("SELECT * FROM dw.patients"), ["1|王芳|F|1980-04-03|13800000000|医生"]);
     assert_has(&report["warnings"].to_string(), &["row 2", "`born`", "31/02/1980"]);
+}
+
+#[test]
+fn the_task_example_cleans_a_register() {
+    let (his, warehouse) = (Database::mysql(), Database::postgres());
+    his.sql(
+        "ALTER DATABASE CHARACTER SET utf8mb4; CREATE TABLE districts (code int, since date, name text); \
+         INSERT INTO districts VALUES (7, '1990-01-01', '卢湾区'), (7, '2011-06-08', '黄浦区'); \
+         CREATE TABLE register (id int, full_name text, gender text, mobile text, landline text, district text, \
+         registered datetime, born text); \
+         INSERT INTO register VALUES (1, ' 曾小芳', 'F', NULL, '021-5550 0100', '7', '2009-02-01 08:00', '1980/4/3'), \
+         (2, ' ', NULL, NULL, NULL, NULL, NULL, '?'), (3, '周明', '男', '138 0000 0000', '1', '7', '2020-02-01', NULL)",
+    );
+    let project = with_examples().env("WEIR_CONNECTION_HIS", &his.url).env("WEIR_CONNECTION_WAREHOUSE", &warehouse.url);
+
+    let report = project.shell("weir run patients-task.js --json").succeeded();
+
+    assert_eq!(
+        warehouse.sql("SELECT * FROM dw.patients ORDER BY 1"),
+        ["1|曾小芳|ZXF|female|02155500100|卢湾区|1980", "3|周明|ZM|male|13800000000|黄浦区|NULL"]
+    );
+    assert_eq!(report["summaries"], json!({"groupCount(gender)": {"female": 1, "male": 1}}));
 }
 
 #[test]

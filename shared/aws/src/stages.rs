@@ -1,6 +1,7 @@
 //! The five stages as the state machine calls them. `events/` has a sample of each payload.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -63,7 +64,9 @@ impl State {
 #[serde(deny_unknown_fields)]
 pub struct Request {
     definition: Option<String>,
-    /// The text of its rule packages and decision tables, by their paths.
+    /// The name of that file. Its ending tells a task's script from a pipeline file.
+    file: Option<String>,
+    /// The text of its rule packages, decision tables and modules, by their paths.
     #[serde(default)]
     files: BTreeMap<String, String>,
     #[serde(default)]
@@ -96,8 +99,10 @@ pub async fn schedule(stack: &Stack, request: Request) -> Result<Started> {
     let run = match (request.hand_over, request.definition) {
         (Some(ticket), None) => hand_over(stack, &ticket).await?,
         (None, Some(text)) => {
-            let definition =
-                Definition { label: "pipeline".into(), text, files: request.files, ..Definition::default() };
+            let stem = request.file.as_deref().map(Path::new).and_then(Path::file_stem);
+            let default_name = stem.map(|stem| stem.to_string_lossy().into());
+            let label = request.file.unwrap_or_else(|| "pipeline".into());
+            let definition = Definition { label, text, default_name, files: request.files, ..Definition::default() };
             let missing = |path: &str| Err(format!("{path} is not among the `files` that came with the pipeline"));
             let pipeline = weir_compile::open(definition, missing).map_err(Error::fail)?;
             let as_text = |value: &RawValue| (value.get() != "null").then(|| json::unquoted(value.get()).into_owned());

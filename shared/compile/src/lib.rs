@@ -2,6 +2,7 @@
 
 pub mod link;
 mod pipeline;
+mod task;
 mod typescript;
 
 use weir_core::mistake::Mistakes;
@@ -9,5 +10,5 @@ use weir_core::plan::{Definition, Pipeline};
 
 /// `read_file` gives the text of a file that the definition lacks, or why it cannot.
 pub fn open(definition: Definition, read_file: impl Fn(&str) -> Result<String, String>) -> Result<Pipeline, Mistakes> {
-    pipeline::open(definition, read_file)
+    if task::is_script(&definition) { task::open(definition, read_file) } else { pipeline::open(definition, read_file) }
 }

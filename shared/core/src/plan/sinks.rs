@@ -170,8 +170,11 @@ fn read_sql(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<Sql
     let [key, within] = ["key", "within"].map(|key| {
         reader.each(settings.get(key).map_or(&[][..], Node::items), |reader, node| read_key(reader, node, schema))
     });
-    let table = reader.required(&settings, "table").and_then(|node| reader.parsed(node, parse_table));
+    let mut table = reader.required(&settings, "table").and_then(|node| reader.parsed(node, parse_table));
     let connection = reader.required(&settings, "connection").and_then(|node| connection::read(reader, node));
+    if let (Some(table), Some(connection), Some(_)) = (&mut table, &connection, reader.task) {
+        table.read_as_in_task(connection);
+    }
     let (evolve, has_ledger) = (evolve.unwrap_or(false), has_ledger.unwrap_or(true));
     Some(SqlSink {
         connection: connection?,

@@ -46,6 +46,13 @@ impl Display for TableName {
     }
 }
 
+impl TableName {
+    /// A task names a schema for every table, and SQLite calls its only one `main`.
+    pub(super) fn read_as_in_task(&mut self, connection: &Connection) {
+        self.schema.take_if(|schema| connection.flavor() == Flavor::Sqlite && schema == "main");
+    }
+}
+
 /// A part may be in double quotes or backticks, as in SQL, and then may have a dot.
 pub(super) fn parse_table(text: &str) -> Result<TableName, String> {
     let name = match name_at(text) {
@@ -89,10 +96,13 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<SqlSource> {
         Some(query)
     };
     let count = settings.get("count").and_then(|node| read_query(reader, node));
-    let relation = match reader.one_of(&settings, &["table", "query"])? {
+    let mut relation = match reader.one_of(&settings, &["table", "query"])? {
         ("table", node) => Relation::Table(reader.parsed(node, parse_table)?),
         (_, node) => Relation::Query(read_query(reader, node)?),
     };
+    if let (Relation::Table(table), Some(connection), Some(_)) = (&mut relation, &connection, reader.task) {
+        table.read_as_in_task(connection);
+    }
     Some(SqlSource { connection: connection?, relation, key: key?, count })
 }
 

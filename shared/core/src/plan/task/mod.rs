@@ -80,7 +80,9 @@ fn read_step(reader: &mut Reader<'_>, step: &Arranged, schema: &mut Schema) -> O
         Arranged::Lookup { label, text, lookup, connection, table } => {
             let connection = connection::read(reader, connection);
             reader.check(|checker| Join::compile(label.clone(), lookup, None, false, schema, checker))?;
-            let action = Action::Lookup(lookup.clone(), Dictionary::Table(connection?, table.clone()));
+            let (connection, mut table) = (connection?, table.clone());
+            table.read_as_in_task(&connection);
+            let action = Action::Lookup(lookup.clone(), Dictionary::Table(connection, table));
             Some(Step { label: label.clone(), text: text.clone(), action })
         }
     }

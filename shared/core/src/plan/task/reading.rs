@@ -108,7 +108,7 @@ impl<'a> Reading<'a> {
         }
     }
 
-    /// Where the call's own line has just this text in quotes. A function's line says nothing of which call to it is meant.
+    /// Where the call's own line has just this text in quotes. Not in a function, which may have several callers.
     fn written_at(&self, text: &str, site: &Site) -> Option<usize> {
         const QUOTES: [char; 3] = ['"', '\'', '`'];
         const REACH: usize = 2000;
