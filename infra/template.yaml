@@ -254,7 +254,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: s3:PutObject
-                Resource: !Sub ${Bucket.Arn}/staged/*
+                Resource: [!Sub "${Bucket.Arn}/staged/*", !Sub "${Bucket.Arn}/kept/*.printed"]
               # A replay lists another run's rejected rows, and notes which of them it sends.
               - Effect: Allow
                 Action: dynamodb:Query
@@ -291,7 +291,7 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: s3:PutObject
-                Resource: !Sub ${Bucket.Arn}/staged/*
+                Resource: [!Sub "${Bucket.Arn}/staged/*", !Sub "${Bucket.Arn}/kept/*.printed"]
 
   LoadFunction:
     Type: AWS::Serverless::Function

@@ -12,7 +12,9 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{check, dataset, eval, functions, log, preview, rejects, replay, run, runs, stored, test, watermark};
+use commands::{
+    check, dataset, eval, functions, log, preview, rejects, replay, run, runs, schema, stored, test, watermark,
+};
 use start::Place;
 use weir_core::redact::mask_credentials;
 use weir_engine::Vault;
@@ -45,6 +47,8 @@ enum Command {
     Eval(eval::Args),
     /// List the functions of expressions, or explain one
     Functions(functions::Args),
+    /// Print declarations for editors
+    Schema(schema::Args),
     /// List runs, newest first
     Runs(runs::Args),
     /// Show a run's steps, with the count and a sample of the rows into and out of each
@@ -90,6 +94,7 @@ async fn main() -> ExitCode {
         Command::Preview(args) => preview::preview(args, &place).await,
         Command::Eval(args) => eval::eval(&args, &place).await,
         Command::Functions(args) => functions::functions(&args),
+        Command::Schema(args) => schema::schema(&args),
         Command::Runs(args) => runs::runs(&args, &place).await,
         Command::Log(args) => log::log(&args, &place).await,
         Command::Rejects(args) => rejects::rejects(&args, &place).await,

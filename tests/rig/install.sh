@@ -57,12 +57,12 @@ install_python_packages() {
   echo "$wanted" >"$tools/venv/installed"
 }
 
-install_asl_validator() {
-  local version=4.0.0
-  local folder=$tools/asl-validator-$version
-  if [[ ! -x $folder/node_modules/.bin/asl-validator ]]; then
-    echo "Installing asl-validator into $folder" >&2
-    npm install --loglevel error --ignore-scripts --prefix "$folder" "asl-validator@$version" >&2
+# install_npm_package NAME VERSION puts the package's commands on PATH.
+install_npm_package() {
+  local folder=$tools/$1-$2
+  if [[ ! -d $folder/node_modules/.bin ]]; then
+    echo "Installing $1 into $folder" >&2
+    npm install --loglevel error --ignore-scripts --prefix "$folder" "$1@$2" >&2
   fi
   PATH=$folder/node_modules/.bin:$PATH
 }
@@ -88,5 +88,5 @@ install_mongodb() {
 install_debian_packages
 install_mongodb
 install_python_packages
-install_asl_validator
+install_npm_package asl-validator 4.0.0
 export PATH=$tools/venv/bin:$PATH

@@ -74,6 +74,11 @@ fn mistakes() {
 }
 
 #[test]
+fn scripts() {
+    play_all("tests/cases/scripts");
+}
+
+#[test]
 fn steps() {
     play_all("tests/cases/steps");
 }

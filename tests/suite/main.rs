@@ -18,6 +18,7 @@ mod layers;
 mod mongodb;
 mod once;
 mod rules;
+mod scripts;
 mod simulation;
 mod sql;
 mod stores;

@@ -25,7 +25,11 @@ pub async fn log(args: &Args, place: &Place) -> Result<(), Exit> {
     if log.continuations > 0 {
         print(format_args!("\nit was cut short and continued {}\n", counted(log.continuations.into(), "time")))?;
     }
-    log.steps.iter().try_for_each(|step| print(readable(step)))
+    log.steps.iter().try_for_each(|step| print(readable(step)))?;
+    if !log.printed.is_empty() {
+        print(format_args!("\n{}\n", style("printed by scripts").bold()))?;
+    }
+    log.printed.iter().flat_map(|text| text.lines()).try_for_each(|line| print(format_args!("  {}\n", inert(line))))
 }
 
 fn readable(StepLog { step, text, trace }: &StepLog) -> String {

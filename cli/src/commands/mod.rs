@@ -8,6 +8,7 @@ pub mod rejects;
 pub mod replay;
 pub mod run;
 pub mod runs;
+pub mod schema;
 pub mod stored;
 pub mod test;
 pub mod watermark;

@@ -1,74 +1,60 @@
-//! A file and all that it imports, as one [`Program`].
+//! A file and all that it imports, as one program.
 
 use std::path::{Component, Path, PathBuf};
 
 use weir_core::mistake::Mistake;
+pub use weir_core::program::{Linked, ReadFile};
 use weir_core::wording::{listed, suggestion};
-use weir_script::Program;
 
 use crate::typescript::{Stripped, strip};
-
-/// Gives the text of the file at a path from the pipeline's folder, or why it cannot.
-pub type ReadFile<'a> = &'a mut dyn FnMut(&str) -> Result<String, String>;
-
-#[derive(Default)]
-pub struct Linked {
-    pub program: Program,
-    /// The path and the text of each module, in the program's order. Only those before a mistake are in the program.
-    pub sources: Vec<(String, String)>,
-    /// In the last module that was read, by its index in `sources`. Spans are offsets into its text.
-    pub mistakes: Option<(usize, Vec<Mistake>)>,
-}
 
 /// `provided` are the modules that are no files.
 pub fn link(path: &str, text: &str, provided: &[&str], read: ReadFile<'_>) -> Linked {
     let mut linked = Linked { sources: vec![(path.into(), text.into())], ..Linked::default() };
     while linked.mistakes.is_none() && linked.program.modules.len() < linked.sources.len() {
         let index = linked.program.modules.len();
-        linked.mistakes = linked.add(index, provided, read).err().map(|mistakes| (index, mistakes));
+        linked.mistakes = add(&mut linked, index, provided, read).err().map(|mistakes| (index, mistakes));
     }
     linked
 }
 
-impl Linked {
-    fn add(&mut self, index: usize, provided: &[&str], read: ReadFile<'_>) -> Result<(), Vec<Mistake>> {
-        let (path, text) = &self.sources[index];
-        let (Stripped { mut module, wanted }, mut mistakes) = (strip(path, text)?, Vec::new());
-        for (name, span) in wanted.into_iter().filter(|(name, _)| !provided.contains(&name.as_str())) {
-            if !name.starts_with('.') {
-                let help = suggestion(&name, provided.iter().copied())
-                    .unwrap_or_else(|| format!("weir has {}, and a file is named as `./name`", listed(provided)));
-                mistakes.push(Mistake::new(&span, format!("there is no module `{name}` in weir")).help(help));
-                continue;
-            }
-            match self.find(&beside(&module.path, &name), read) {
-                Ok(path) => drop(module.imports.insert(name, path)),
-                Err(failure) => mistakes.push(Mistake::new(&span, failure)),
-            }
+fn add(linked: &mut Linked, index: usize, provided: &[&str], read: ReadFile<'_>) -> Result<(), Vec<Mistake>> {
+    let (path, text) = &linked.sources[index];
+    let (Stripped { mut module, wanted }, mut mistakes) = (strip(path, text)?, Vec::new());
+    for (name, span) in wanted.into_iter().filter(|(name, _)| !provided.contains(&name.as_str())) {
+        if !name.starts_with('.') {
+            let help = suggestion(&name, provided.iter().copied())
+                .unwrap_or_else(|| format!("weir has {}, and a file is named as `./name`", listed(provided)));
+            mistakes.push(Mistake::new(&span, format!("there is no module `{name}` in weir")).help(help));
+            continue;
         }
-        self.program.modules.push(module);
-        if mistakes.is_empty() { Ok(()) } else { Err(mistakes) }
+        match find(linked, &beside(&module.path, &name), read) {
+            Ok(path) => drop(module.imports.insert(name, path)),
+            Err(failure) => mistakes.push(Mistake::new(&span, failure)),
+        }
     }
+    linked.program.modules.push(module);
+    if mistakes.is_empty() { Ok(()) } else { Err(mistakes) }
+}
 
-    /// With the endings that Node.js and TypeScript try.
-    fn find(&mut self, stem: &str, read: ReadFile<'_>) -> Result<String, String> {
-        let has_ending = [".ts", ".js", ".mjs", ".cjs", ".json"].iter().any(|ending| stem.ends_with(ending));
-        let endings: &[&str] = if has_ending { &[""] } else { &[".js", ".ts", ".json", "/index.js", "/index.ts"] };
-        let mut first_failure = None;
-        for path in endings.iter().map(|ending| format!("{stem}{ending}")) {
-            if self.sources.iter().all(|(known, _)| *known != path) {
-                match read(&path) {
-                    Ok(text) => self.sources.push((path.clone(), text.trim_start_matches('\u{feff}').into())),
-                    Err(failure) => {
-                        first_failure.get_or_insert(failure);
-                        continue;
-                    }
+/// With the endings that Node.js and TypeScript try.
+fn find(linked: &mut Linked, stem: &str, read: ReadFile<'_>) -> Result<String, String> {
+    let has_ending = [".ts", ".js", ".mjs", ".cjs", ".json"].iter().any(|ending| stem.ends_with(ending));
+    let endings: &[&str] = if has_ending { &[""] } else { &[".js", ".ts", ".json", "/index.js", "/index.ts"] };
+    let mut first_failure = None;
+    for path in endings.iter().map(|ending| format!("{stem}{ending}")) {
+        if linked.sources.iter().all(|(known, _)| *known != path) {
+            match read(&path) {
+                Ok(text) => linked.sources.push((path.clone(), text.trim_start_matches('\u{feff}').into())),
+                Err(failure) => {
+                    first_failure.get_or_insert(failure);
+                    continue;
                 }
             }
-            return Ok(path);
         }
-        Err(first_failure.unwrap_or_default())
+        return Ok(path);
     }
+    Err(first_failure.unwrap_or_default())
 }
 
 /// One spelling for each file, so that it runs once however it is named.

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use weir_core::Result;
 use weir_core::incremental::Memory;
-use weir_core::plan::DatasetSink;
+use weir_core::plan::{DatasetSink, Script};
+use weir_core::records::Selection;
 use weir_core::value::Zone;
 
-use crate::Sink;
 use crate::dataset::{Shares, Snapshot};
 use crate::http::{Keyring, Traffic};
+use crate::{Sink, Source};
 
 /// What is kept for a run, or from run to run.
 #[async_trait]
@@ -32,6 +33,11 @@ pub trait Storage: Send + Sync {
 
     /// `sinks` all name one dataset. `ledger` tells them from the run's other destinations.
     fn dataset_sink(&self, sinks: Vec<DatasetSink>, ledger: &str, zone: &Zone) -> Box<dyn Sink>;
+}
+
+/// Runs scripts, which reach back into this crate for their inputs.
+pub trait Scripts: Send + Sync {
+    fn open(&self, script: &Arc<Script>, fields: Option<Vec<Selection>>, access: &Access) -> Result<Box<dyn Source>>;
 }
 
 /// How far the pipeline's successful runs have come.
@@ -56,6 +62,7 @@ pub struct Access {
     pub traffic: Arc<Traffic>,
     pub keyring: Arc<Keyring>,
     pub(crate) storage: Arc<dyn Storage>,
+    pub(crate) scripts: Arc<dyn Scripts>,
     /// A longer pause is an error of class `Wait`.
     pub(crate) patience: Duration,
     /// One for each request that may be under way.
@@ -63,9 +70,15 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn new(storage: Arc<dyn Storage>, traffic: Traffic, parallel: usize, patience: Duration) -> Self {
+    pub fn new(
+        storage: Arc<dyn Storage>,
+        scripts: Arc<dyn Scripts>,
+        traffic: Traffic,
+        parallel: usize,
+        patience: Duration,
+    ) -> Self {
         let lanes = Semaphore::new(parallel).into();
-        Self { traffic: traffic.into(), keyring: Arc::default(), storage, patience, lanes }
+        Self { traffic: traffic.into(), keyring: Arc::default(), storage, scripts, patience, lanes }
     }
 
     /// For work that cannot be left and taken up again.

@@ -20,10 +20,10 @@ use crate::rows::RowsSource;
 use crate::sql::SqlSource;
 
 /// Few enough rows to stay in the processor's cache, and enough to make a page's own cost small.
-pub(crate) const PAGE_ROWS: usize = 2000;
+pub const PAGE_ROWS: usize = 2000;
 
 /// A page of very long rows ends early, and its chunk with it, so that memory stays bounded.
-pub(crate) const PAGE_BYTES: usize = 32 * weir_core::limits::MB;
+pub const PAGE_BYTES: usize = 32 * weir_core::limits::MB;
 
 /// Consecutive source rows. The end of a page closes a chunk.
 #[derive(Default)]
@@ -98,8 +98,8 @@ pub async fn open_source(plan: &Plan, access: &Access, checkpoint: Option<&str>)
     open(&plan.source, plan, access, checkpoint).await
 }
 
-/// The plan's source, or one under a `for_each` of it.
-pub(crate) fn open<'a>(
+/// The plan's source, one under a `for_each` of it, or a script's input.
+pub fn open<'a>(
     source: &'a plan::Source,
     plan: &'a Plan,
     access: &'a Access,
@@ -139,14 +139,17 @@ async fn open_origin(
         (Origin::Dataset(dataset), _) => {
             Box::new(DatasetSource::open(dataset, fields, plan, access, restore(checkpoint)?).await?)
         }
+        (Origin::Script(script), _) => access.scripts.open(script, fields, access)?,
         (Origin::Rows(rows), _) => Box::new(RowsSource::open(rows, fields, zone)),
     })
 }
 
-/// The columns that the source will give, as far as that is known without a request, which might have effects.
+/// The columns that the source will give, as far as that is known without a request or a script, which might have effects.
 pub async fn source_columns(plan: &Plan, access: &Access) -> Result<Vec<Field>> {
     match &plan.source.origin {
-        Origin::Http(_) => Ok(plan.source.fields.iter().flatten().map(Selection::declared).collect()),
+        Origin::Http(_) | Origin::Script(_) => {
+            Ok(plan.source.fields.iter().flatten().map(Selection::declared).collect())
+        }
         Origin::Sql(sql) => SqlSource::columns(sql, plan).await,
         Origin::Mongo(_) | Origin::File(_) | Origin::Rows(_) | Origin::Dataset(_) => {
             Ok(open_source(plan, access, None).await?.read().await?.batch.fields)
@@ -166,7 +169,7 @@ pub fn source_stamp(plan: &Plan) -> Option<String> {
             Connection::Sqlite(path) => path.display().to_string(),
         }),
         Origin::Mongo(mongo) => Some(format!("{}.{}", mongo.server.database(), mongo.collection)),
-        Origin::Http(_) | Origin::Rows(_) | Origin::Dataset(_) => None,
+        Origin::Http(_) | Origin::Rows(_) | Origin::Dataset(_) | Origin::Script(_) => None,
     }
 }
 

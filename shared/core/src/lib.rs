@@ -11,6 +11,7 @@ pub mod limits;
 pub mod lookup;
 pub mod mistake;
 pub mod plan;
+pub mod program;
 pub mod records;
 pub mod redact;
 pub mod rows;

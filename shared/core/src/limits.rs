@@ -7,7 +7,7 @@ pub const MB: usize = 1024 * 1024;
 /// A pipeline file, also after its aliases are expanded: a few lines of aliases can stand for gigabytes.
 pub const PIPELINE_BYTES: usize = MB;
 
-/// All the rule packages and decision tables of a pipeline. Every function that starts reads them anew.
+/// All the scripts, rule packages and decision tables of a pipeline. Every function that starts reads them anew.
 pub const RULES_BYTES: usize = 4 * MB;
 
 /// The files that a task's script loads, and the JSON that it builds. Every function that starts reads them anew.
@@ -118,3 +118,12 @@ pub const PATTERN_BYTES: usize = 32 * 1024;
 
 /// A regular expression, compiled. Matching takes time in proportion to this size and to the text.
 pub const REGEX_BYTES: usize = 10 * MB;
+
+/// What a script may take, unless its `timeout` and `memory` say otherwise.
+pub const SCRIPT_TIME: Duration = Duration::from_secs(10 * 60);
+pub const SCRIPT_MEMORY: usize = 256 * MB;
+
+/// What a run's log keeps of what its scripts print: lines, characters of each, and the times that some are stored.
+pub const PRINTED_LINES: usize = 1000;
+pub const PRINTED_CHARS: usize = 2000;
+pub const PRINTED_BLOBS: usize = 100;

@@ -15,6 +15,8 @@ pub enum Flavor {
 pub struct Scanned {
     /// The place of each `:name`, with its colon.
     pub parameters: Vec<Range<usize>>,
+    /// The place of each `?`.
+    pub marks: Vec<usize>,
     /// Where it ends, which is before any closing `;`.
     pub end: usize,
     /// Where another statement starts, if one does.
@@ -51,6 +53,7 @@ impl Flavor {
                 && rest.strip_prefix(':').is_some_and(|name| name.starts_with(|c: char| c.is_alphabetic() || c == '_'));
             let length = if is_parameter { 1 + word(&rest[1..]) } else { self.token(rest, first) };
             scanned.parameters.extend(is_parameter.then_some(at..at + length));
+            scanned.marks.extend((first == '?').then_some(at));
             at += length;
         }
         scanned

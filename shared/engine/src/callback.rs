@@ -87,7 +87,7 @@ impl Telling<'_> {
         let mut sink = job.engine.host.sink(destination, sinks, &job.plan, &job.access.patient(), id).await?;
         let (mut parcels, notes) = (Vec::new(), &mut Notes::default());
         for (output, index) in destination.sinks.iter().enumerate() {
-            let made = job.stepper.output(&sinks[*index], row.clone()).await?;
+            let made = job.stepper.output(&sinks[*index], row.clone(), &[]).await?;
             sink.make_room(output, &made.parcel.rows.batch, notes).await?;
             let (parcel, faults) = sink.fit(output, made.parcel, notes)?;
             if let Some(fault) = made.passage.rejects.into_iter().map(|it| it.reason).chain(faults.into_values()).next()

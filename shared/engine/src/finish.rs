@@ -147,7 +147,7 @@ impl Job {
 impl Run {
     /// Otherwise every ledger is past all that a straggler could hold.
     pub(crate) fn may_be_loading(&self) -> bool {
-        !self.queue.is_empty() || self.is_releasing()
+        self.leg.index == self.leg.last && (!self.queue.is_empty() || self.is_releasing())
     }
 
     pub(crate) fn conclude(&mut self, ending: &Ending, doubts: Vec<Error>, now: Timestamp) {

@@ -35,6 +35,11 @@ pub trait Host: Send + Sync {
         Duration::MAX
     }
 
+    /// Whether a script may start programs. On a server, whoever submits a pipeline is not who owns the machine.
+    fn may_exec(&self) -> bool {
+        self.env("WEIR_ALLOW_EXEC").is_some_and(|set| !matches!(&*set, "" | "0" | "false"))
+    }
+
     async fn source(&self, plan: &Plan, access: &Access, checkpoint: Option<&str>) -> Result<Box<dyn Source>> {
         open_source(plan, access, checkpoint).await
     }
@@ -104,11 +109,14 @@ async fn fetch(
 ) -> Result<BTreeMap<String, Secret>> {
     let mut found = BTreeMap::new();
     for name in names {
-        let value = match host.env(&vault.variable(&name)) {
-            Some(value) => Some(Secret::new(value)),
-            None => host.stored(space, vault, &name).await?,
-        };
-        found.extend(value.map(|value| (name, value)));
+        found.extend(look_up(host, space, vault, &name).await?.map(|value| (name, value)));
     }
     Ok(found)
+}
+
+pub(crate) async fn look_up(host: &dyn Host, space: &Space, vault: Vault, name: &str) -> Result<Option<Secret>> {
+    match host.env(&vault.variable(name)) {
+        Some(value) => Ok(Some(Secret::new(value))),
+        None => host.stored(space, vault, name).await,
+    }
 }

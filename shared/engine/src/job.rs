@@ -14,7 +14,7 @@ use weir_core::wording::excerpt;
 use weir_core::{Error, Result, limits};
 
 use crate::history::Versioned;
-use crate::steps::Stepper;
+use crate::steps::{Purpose, Stepper};
 use crate::{Engine, Run, Stage, Status, Write, format, host, keys, next};
 
 /// All that passes from stage to stage.
@@ -97,18 +97,9 @@ impl Engine {
 impl Job {
     pub(crate) fn new(engine: &Engine, ticket: Ticket, plan: Arc<Plan>, run: Versioned<Run>) -> Self {
         let progress = watch::Sender::new(Progress { rows: run.value.report.read, share: None });
-        let access = engine.access(&ticket, &run.value, &plan, false);
+        let stepper = engine.stepper(&ticket, &run.value, plan.clone(), Purpose::Run);
         let (version, run) = (Arc::new(run.version.into()), watch::Sender::new(run.value));
-        Self {
-            ticket,
-            engine: engine.clone(),
-            stepper: Stepper::new(plan.clone(), &access),
-            access,
-            plan,
-            progress,
-            version,
-            run,
-        }
+        Self { ticket, engine: engine.clone(), access: stepper.access.clone(), stepper, plan, progress, version, run }
     }
 
     /// Stores the definition for stages in other processes, until the run ends. It may hold a password, so a

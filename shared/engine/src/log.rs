@@ -19,6 +19,9 @@ pub struct Log {
     /// How often it was cut short and continued.
     pub continuations: u32,
     pub steps: Vec<StepLog>,
+    /// By its scripts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub printed: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -55,9 +58,9 @@ impl Trace {
         Self { flow, sample_in: sample(rows, plan), sample_out: Vec::new() }
     }
 
-    pub(crate) fn after(&mut self, rows: &Batch, rejected: usize, plan: &Plan) {
-        (self.flow.rows_out, self.flow.rejected, self.sample_out) =
-            (rows.len as u64, rejected as u64, sample(rows, plan));
+    pub(crate) fn after(self, rows: &Batch, rejected: usize, plan: &Plan) -> Self {
+        let flow = Flow { rows_out: rows.len as u64, rejected: rejected as u64, ..self.flow };
+        Self { flow, sample_out: sample(rows, plan), ..self }
     }
 }
 
@@ -67,15 +70,18 @@ fn sample(rows: &Batch, plan: &Plan) -> Vec<String> {
     lines.lines().map(|line| excerpt(&plan.redactor.redact(line), SAMPLE_CHARS).into()).collect()
 }
 
-/// Those of the pipeline's steps, and then of each sink's.
-fn traces(segment: &Segment) -> impl Iterator<Item = &Trace> {
-    segment.passages().flat_map(|passage| &passage.traces).take(limits::LOGGED_STEPS)
+/// Those of the pipeline's steps, and then of each sink's, with their places. A `per: run` script's rows go in at the
+/// end of one leg, and come out at the start of the next.
+fn traces<'a>(segment: &'a Segment, plan: &Plan) -> impl Iterator<Item = (usize, &'a Trace)> + use<'a> {
+    let places = plan.legs()[segment.leg].first_step.saturating_sub(1)..limits::LOGGED_STEPS;
+    places.zip(segment.passages().flat_map(|passage| &passage.traces))
 }
 
 impl Run {
-    pub(crate) fn add_flows(&mut self, segment: &Segment) {
-        self.flows.resize(self.flows.len().max(traces(segment).count()), Flow::default());
-        for (flow, Trace { flow: more, .. }) in self.flows.iter_mut().zip(traces(segment)) {
+    pub(crate) fn add_flows(&mut self, segment: &Segment, plan: &Plan) {
+        for (index, Trace { flow: more, .. }) in traces(segment, plan) {
+            self.flows.resize(self.flows.len().max(index + 1), Flow::default());
+            let flow = &mut self.flows[index];
             flow.rows_in += more.rows_in;
             flow.rows_out += more.rows_out;
             flow.rejected += more.rejected;
@@ -91,7 +97,7 @@ impl Job {
             Some(before) => (before.rows_in == 0 && flow.rows_in > 0) || (before.rows_out == 0 && flow.rows_out > 0),
             None => true,
         };
-        if !traces(segment).enumerate().any(is_first) {
+        if !traces(segment, &self.plan).any(is_first) {
             return Ok(run.log);
         }
         let steps = self.plan.steps.iter().chain(self.plan.sinks.iter().flat_map(|sink| &sink.steps));
@@ -105,7 +111,8 @@ impl Job {
                 })
                 .collect(),
         };
-        for (StepLog { trace, .. }, new) in logs.iter_mut().zip(traces(segment)) {
+        for (index, new) in traces(segment, &self.plan) {
+            let trace = &mut logs[index].trace;
             for (sample, new) in [(&mut trace.sample_in, &new.sample_in), (&mut trace.sample_out, &new.sample_out)] {
                 sample.extend(new.iter().take(SAMPLE_ROWS - sample.len()).cloned());
             }
@@ -123,6 +130,7 @@ impl Engine {
             None => Vec::new(),
         };
         steps.iter_mut().zip(&run.flows).for_each(|(step, flow)| step.trace.flow = *flow);
-        Ok(Log { report: self.report(&run).await?, continuations: run.continuations, steps })
+        let printed = if self.has_expired(&run) { Vec::new() } else { self.printed(&run.printed).await? };
+        Ok(Log { report: self.report(&run).await?, continuations: run.continuations, steps, printed })
     }
 }

@@ -3,8 +3,7 @@
 use bytes::Bytes;
 use weir_connectors::{Page, Provenance};
 use weir_core::Result;
-use weir_core::plan::Plan;
-use weir_core::records::Originals;
+use weir_core::records::{Originals, Selection};
 use weir_core::rows::Rows;
 
 use crate::pack::{pack, unpack};
@@ -17,9 +16,9 @@ pub struct SourceRecords {
 
 impl SourceRecords {
     /// Out of pages that have the same columns and follow the source's first `before` rows.
-    pub fn take(pages: &mut [Page], mut before: u64, plan: &Plan) -> Self {
+    pub fn take(pages: &mut [Page], mut before: u64, fields: Option<&[Selection]>) -> Self {
         let provenance = pages.first().map_or_else(Provenance::default, |page| {
-            Provenance::new(page.originals.form.clone(), plan.source.fields.as_deref(), &page.batch.fields)
+            Provenance::new(page.originals.form.clone(), fields, &page.batch.fields)
         });
         let take = |page: &mut Page| {
             before += page.batch.len as u64;

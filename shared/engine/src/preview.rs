@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use weir_connectors::{Access, open_source};
-use weir_core::plan::Plan;
-use weir_core::rows::{Batch, Reject};
+use async_trait::async_trait;
+use tokio::sync::Mutex;
+use weir_connectors::{Page, Source, open_source};
+use weir_core::rows::{Batch, Reject, Rows};
 use weir_core::value::Zone;
+use weir_core::{Result, plan};
+use weir_script::Feed;
 
 use crate::extract::assemble;
-use crate::steps::Stepper;
+use crate::steps::{Purpose, Stepper};
 use crate::{Engine, Refusal, Start, Ticket, host};
 
 #[derive(Default)]
@@ -22,46 +25,113 @@ pub struct Preview {
 }
 
 impl Engine {
-    /// The plan of a run that is not started.
-    pub(crate) async fn trial_plan(&self, start: &Start) -> Result<(Arc<Plan>, Access), Refusal> {
+    /// For a run that is not started.
+    pub(crate) async fn trial(&self, start: &Start, purpose: Purpose) -> Result<Stepper, Refusal> {
         let (lease, _) = self.latest(&start.space, &start.pipeline.name).await?;
         let run = self.new_run(start, None, &lease.value).await?;
         let plan = host::plan(&*self.host, &start.space, &start.pipeline, &run).await?;
-        let access = self.access(&Ticket::of(&start.space, &run), &run, &plan, true);
-        Ok((plan.into(), access.patient()))
+        Ok(self.stepper(&Ticket::of(&start.space, &run), &run, plan.into(), purpose))
     }
 
     /// Reads until `limit` rows have come through the steps, or as many have been rejected.
     pub async fn preview(&self, start: &Start, limit: usize) -> Result<Preview, Refusal> {
-        let (plan, access) = self.trial_plan(start).await?;
-        let preview = Preview::read(plan, &access, limit).await;
-        access.keyring.settle().await;
+        self.trial(start, Purpose::Preview(limit)).await?.preview(limit).await
+    }
+}
+
+impl Stepper {
+    pub(crate) async fn preview(&self, limit: usize) -> Result<Preview, Refusal> {
+        let last = Piped { stepper: self.clone(), leg: self.plan.legs().len() - 1, rejects: Arc::default() };
+        let preview = Preview::read(last, limit).await.map_err(|refusal| refusal.redacted(&self.plan));
+        self.access.keyring.settle().await;
         preview
     }
 }
 
+/// A leg whose rows go straight to the next one's script.
+#[derive(Clone)]
+struct Piped {
+    stepper: Stepper,
+    leg: usize,
+    /// Those of the legs before the last.
+    rejects: Arc<Mutex<Vec<Reject>>>,
+}
+
+struct Reading {
+    piped: Piped,
+    source: Box<dyn Source>,
+    read: u64,
+}
+
+impl Piped {
+    async fn start(self) -> Result<Reading> {
+        let Stepper { plan, access, runner, .. } = &self.stepper;
+        let source = match plan.legs()[self.leg].script {
+            Some(script) => runner.step(script, Arc::new(Self { leg: self.leg - 1, ..self.clone() }), access)?,
+            None => open_source(plan, access, None).await?,
+        };
+        Ok(Reading { piped: self, source, read: 0 })
+    }
+}
+
+#[async_trait]
+impl Feed for Piped {
+    async fn open(&self) -> Result<Box<dyn Source>> {
+        Ok(Box::new(self.clone().start().await?))
+    }
+
+    fn origin(&self) -> Option<&plan::Source> {
+        self.stepper.plan.steps[0].ends_leg().then_some(&self.stepper.plan.source).filter(|_| self.leg == 0)
+    }
+}
+
+impl Reading {
+    async fn next(&mut self) -> Result<(Rows, Vec<Reject>), Refusal> {
+        let Piped { stepper, leg, .. } = &self.piped;
+        let mut segment = assemble(vec![self.source.read().await?], *leg, self.read, &stepper.plan);
+        self.read = segment.end();
+        let steps = stepper.plan.legs()[*leg].steps;
+        let rows = stepper.apply(steps, segment.rows, &segment.chunk_ends, &mut segment.passage).await?;
+        Ok((rows, segment.passage.rejects))
+    }
+}
+
+#[async_trait]
+impl Source for Reading {
+    async fn read(&mut self) -> Result<Page> {
+        let (rows, rejects) = self.next().await?;
+        self.piped.rejects.lock().await.extend(rejects);
+        Ok(Page { batch: rows.batch, ..Page::default() })
+    }
+
+    fn is_done(&self) -> bool {
+        self.source.is_done()
+    }
+
+    fn checkpoint(&self) -> String {
+        String::new()
+    }
+}
+
 impl Preview {
-    async fn read(plan: Arc<Plan>, access: &Access, limit: usize) -> Result<Self, Refusal> {
-        let stepper = Stepper::new(plan.clone(), access);
-        let redacted = |error| plan.redactor.redact_error(error);
-        let mut source = open_source(&plan, access, None).await.map_err(redacted)?;
-        let (mut preview, mut read, mut wanted) =
-            (Self { zone: plan.context.zone.clone(), ..Self::default() }, 0, limit);
-        while wanted > 0 && preview.rejects.len() < limit && !source.is_done() {
-            let mut segment = assemble(vec![source.read().await.map_err(redacted)?], read, &plan);
-            read = segment.end();
-            let rows = stepper.apply(&plan.steps, segment.rows, &mut segment.passage).await;
-            let rows = rows.map_err(|refusal| refusal.redacted(&plan))?;
-            let last = rows.positions.get(wanted - 1).copied().unwrap_or(read);
-            preview.rejects.extend(segment.passage.rejects.into_iter().filter(|reject| reject.position <= last));
+    async fn read(last: Piped, limit: usize) -> Result<Self, Refusal> {
+        let zone = last.stepper.plan.context.zone.clone();
+        let (mut preview, mut reading, mut wanted) = (Self { zone, ..Self::default() }, last.start().await?, limit);
+        while wanted > 0 && preview.rejects.len() < limit && !reading.is_done() {
+            let (rows, rejects) = reading.next().await?;
+            let last = rows.positions.get(wanted - 1).copied().unwrap_or(reading.read);
+            preview.rejects.extend(rejects.into_iter().filter(|reject| reject.position <= last));
             preview.batches.push(rows.batch.slice(0..wanted.min(rows.batch.len)));
             wanted -= wanted.min(rows.batch.len);
         }
         let fields = preview.batches.last().map(|batch| batch.fields.clone()).unwrap_or_default();
         preview.batches.iter_mut().for_each(|batch| *batch = batch.arranged(&fields));
+        preview.rejects.append(&mut *reading.piped.rejects.lock().await);
         preview.rejects.sort_by_key(|reject| reject.position);
+        preview.rejects.dedup();
         preview.rejects.truncate(limit);
-        preview.warnings = source.warnings();
+        preview.warnings = reading.source.warnings();
+        preview.warnings.extend(reading.piped.stepper.runner.console().take().warnings);
         Ok(preview)
     }
 }

@@ -24,6 +24,12 @@ pub struct RejectedRow {
     checksum: Option<String>,
     /// The source could not split it into values.
     pub is_broken: bool,
+    /// A script made it, and no one source record is known to stand for it.
+    #[serde(default)]
+    pub is_made: bool,
+    /// The one whose rows `position` counts.
+    #[serde(default)]
+    pub(crate) leg: usize,
     /// The sinks that took a row that was made of it, by their places in the report.
     pub written_by: Vec<usize>,
 }
@@ -32,7 +38,8 @@ impl RejectedRow {
     pub(crate) fn new(position: u64, causes: Vec<Cause>, record: &str, redactor: &Redactor) -> Self {
         let concealed = redactor.conceal(record);
         let checksum = (concealed != record).then(|| checksum(record));
-        Self { position, causes, record: concealed, checksum, is_broken: false, written_by: Vec::new() }
+        let (is_broken, is_made, leg, written_by) = Default::default();
+        Self { position, causes, record: concealed, checksum, is_broken, is_made, leg, written_by }
     }
 
     /// The record as it was, if the secrets in it are still known.

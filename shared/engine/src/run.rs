@@ -9,7 +9,9 @@ use weir_core::plan::Params;
 use weir_core::wording::excerpt;
 use weir_core::{Error, limits};
 
+use crate::leg::Leg;
 use crate::pause::Pause;
+use crate::printed::Printed;
 use crate::replay::{Replay, SinkId};
 use crate::summaries::Tallied;
 use crate::watermark::Frozen;
@@ -40,7 +42,8 @@ pub struct Run {
     pub(crate) datasets: BTreeSet<String>,
     /// The pipeline's last run before it that was no replay.
     pub(crate) follows: Option<String>,
-    /// How many segments have been published.
+    pub(crate) leg: Leg,
+    /// How many segments have been published, in all legs.
     pub(crate) segments: u64,
     /// The blob with the source's position after the last of them.
     pub(crate) checkpoint: Option<String>,
@@ -64,6 +67,7 @@ pub struct Run {
     /// The blob with each step's text and samples, and the rows that each has had.
     pub(crate) log: Option<String>,
     pub(crate) flows: Vec<Flow>,
+    pub(crate) printed: Printed,
     pub(crate) tallied: Option<Tallied>,
     pub(crate) continuations: u32,
     /// A sink replaces `within` groups, of which its database keeps a list.

@@ -1,5 +1,7 @@
 //! Segments: some megabytes of rows, the unit in which a run is stored, transformed and loaded.
 
+use std::ops::RangeInclusive;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use weir_connectors::Parcel;
@@ -13,7 +15,9 @@ use crate::pack::{pack, unpack};
 /// Consecutive source rows, ending where a chunk does.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Segment {
-    /// How many source rows came before it.
+    #[serde(default)]
+    pub leg: usize,
+    /// How many of its leg's rows came before it.
     pub start: u64,
     /// The position of each chunk's last row.
     pub chunk_ends: Vec<u64>,
@@ -23,7 +27,8 @@ pub struct Segment {
     pub delivered: Vec<(u64, usize)>,
     /// What happened before the sinks.
     pub passage: Passage,
-    /// As extracted, the source's rows. Once transformed, those that reach the sinks, without their columns.
+    /// As extracted, the source's rows. Once transformed, those that reach the next leg, or else the sinks, and then
+    /// without their columns.
     #[serde(skip)]
     pub rows: Rows,
     /// Once transformed, one for each sink.
@@ -44,8 +49,11 @@ pub struct Output {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Passage {
     pub rejects: Vec<Reject>,
-    /// Each position that `explode` made more rows of, and how many more.
+    /// Each position that `explode` or a script made more rows of, and how many more.
     pub added: Vec<(u64, u64)>,
+    /// The positions whose rows a script may have made of other source rows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untraced: Vec<RangeInclusive<u64>>,
     /// One for each step.
     pub traces: Vec<Trace>,
     /// One for each summary, unless there were neither rows nor columns.
@@ -62,6 +70,14 @@ impl Segment {
     /// Its own, and then each sink's.
     pub fn passages(&self) -> impl Iterator<Item = &Passage> {
         [&self.passage].into_iter().chain(self.outputs.iter().map(|output| &output.passage))
+    }
+
+    /// Whether anything has told which columns its rows have.
+    pub fn has_columns(&self) -> bool {
+        [&self.rows]
+            .into_iter()
+            .chain(self.outputs.iter().map(|it| &it.parcel.rows))
+            .any(|it| !it.batch.fields.is_empty())
     }
 
     pub fn encode(&self) -> Result<Bytes> {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tokio::sync::Mutex;
+use futures_util::FutureExt;
+use tokio::sync::{Mutex, Semaphore};
 use weir_connectors::{Access, Dictionary};
 use weir_core::Result;
 use weir_core::expr::{Checker, Schema};
@@ -12,28 +13,70 @@ use weir_core::plan::{Plan, Sink};
 use weir_core::rows::{Field, Reject, Rows, find_name};
 use weir_core::step::{Action, Compiled, Step};
 use weir_core::summary::Tally;
+use weir_script::Runner;
 
 use crate::Refusal;
 use crate::job::compute;
 use crate::log::Trace;
 use crate::segment::{Output, Passage};
 
-/// Its copies share their dictionaries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Run,
+    /// Of so many rows.
+    Preview(usize),
+    Test,
+    /// No script runs, since it might have effects.
+    Check,
+}
+
+/// Its copies share their dictionaries and their scripts.
 #[derive(Clone)]
 pub(crate) struct Stepper {
     pub plan: Arc<Plan>,
-    access: Access,
+    pub access: Access,
+    pub runner: Runner,
+    purpose: Purpose,
+    /// One for each call of a script that may be under way in this process.
+    pub script_lanes: Arc<Semaphore>,
+    /// Of one segment.
+    pub chunks_at_once: usize,
     /// By the labels of their steps.
     dictionaries: Arc<Mutex<BTreeMap<String, Arc<Dictionary>>>>,
 }
 
 impl Stepper {
-    pub fn new(plan: Arc<Plan>, access: &Access) -> Self {
-        Self { plan, access: access.clone(), dictionaries: Arc::default() }
+    pub fn new(plan: Arc<Plan>, access: Access, runner: Runner, purpose: Purpose) -> Self {
+        // A script that can reach nothing never waits, so more of them than cores would only take more memory.
+        let may_wait = plan.all_steps().filter_map(Step::script).any(|script| !script.allow.is_empty());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let chunks_at_once = if may_wait { plan.parallel } else { plan.parallel.min(cores) };
+        let (script_lanes, dictionaries) = (Semaphore::new(chunks_at_once).into(), Arc::default());
+        Self { plan, access, runner, purpose, script_lanes, chunks_at_once, dictionaries }
     }
 
-    /// Checks `steps` against these rows' columns, and applies them.
-    pub async fn apply(&self, steps: &[Step], mut rows: Rows, passage: &mut Passage) -> Result<Rows, Refusal> {
+    /// Checks `steps` against these rows' columns, and applies them. A script is called for each chunk.
+    pub async fn apply(
+        &self,
+        steps: &[Step],
+        mut rows: Rows,
+        chunk_ends: &[u64],
+        passage: &mut Passage,
+    ) -> Result<Rows, Refusal> {
+        for stretch in steps.split_inclusive(|step| step.script().is_some()) {
+            rows = self.apply_stretch(stretch, rows, chunk_ends, passage).boxed().await?;
+        }
+        Ok(rows)
+    }
+
+    /// Only the last of `steps` may be a script.
+    async fn apply_stretch(
+        &self,
+        steps: &[Step],
+        mut rows: Rows,
+        chunk_ends: &[u64],
+        passage: &mut Passage,
+    ) -> Result<Rows, Refusal> {
         let mut dictionaries = Vec::new();
         for step in steps {
             dictionaries.push(self.dictionary(step).await.map_err(|error| error.at(&step.label))?);
@@ -45,14 +88,18 @@ impl Stepper {
         }
         let compiled = self.compile(steps, &dictionaries, &rows.batch.fields)?;
         for ((step, compiled), dictionary) in steps.iter().zip(compiled).zip(dictionaries) {
-            let (mut trace, positions) = (Trace::before(&rows.batch, &self.plan), rows.positions.clone());
-            let applied = apply(compiled, dictionary, rows, self.plan.clone(), &mut passage.tallies).await;
-            let (left, rejected) = applied.map_err(|error| error.at(&step.label))?;
-            trace.after(&left.batch, rejected.len(), &self.plan);
-            if let Action::Explode(..) = step.action {
+            let (trace, positions) = (Trace::before(&rows.batch, &self.plan), rows.positions.clone());
+            let (left, rejected) = match compiled {
+                Compiled::Script(_) if self.purpose == Purpose::Check => Default::default(),
+                Compiled::Script(script) => self.script(&script, rows, chunk_ends, passage).await?,
+                _ => apply(compiled, dictionary, rows, self.plan.clone(), &mut passage.tallies)
+                    .await
+                    .map_err(|error| error.at(&step.label))?,
+            };
+            if let Action::Explode(..) | Action::Script(_) = step.action {
                 passage.added.extend(added(&positions, &left, &rejected));
             }
-            passage.traces.push(trace);
+            passage.traces.push(trace.after(&left.batch, rejected.len(), &self.plan));
             let redacted = |reject: Reject| Reject { reason: self.plan.redactor.redact(&reject.reason), ..reject };
             passage.rejects.extend(rejected.into_iter().map(redacted));
             rows = left;
@@ -61,12 +108,13 @@ impl Stepper {
     }
 
     /// What a sink's own steps, `when` and `fields` make of the rows.
-    pub async fn output(&self, sink: &Sink, rows: Rows) -> Result<Output, Refusal> {
+    pub async fn output(&self, sink: &Sink, rows: Rows, chunk_ends: &[u64]) -> Result<Output, Refusal> {
         let (mut output, (own, rest)) = (Output::default(), sink.steps.split_at(sink.own_steps));
-        let rows = self.apply(own, rows, &mut output.passage).await?;
-        output.parcel.rows = self.apply(rest, rows.clone(), &mut output.passage).await?;
+        let rows = self.apply(own, rows, chunk_ends, &mut output.passage).await?;
+        output.parcel.rows = self.apply(rest, rows.clone(), &[], &mut output.passage).await?;
         if !sink.within().is_empty() {
-            let mut groups = self.apply(sink.fields_for_groups().as_slice(), rows, &mut Passage::default()).await?;
+            let mut groups =
+                self.apply(sink.fields_for_groups().as_slice(), rows, &[], &mut Passage::default()).await?;
             let names = || groups.batch.fields.iter().map(|field| field.name.as_str());
             groups.batch = groups.batch.only(sink.within().iter().filter_map(|name| find_name(names(), name)));
             output.parcel.groups = groups;
@@ -118,6 +166,7 @@ async fn apply(
             return Ok((rows, rejects));
         }
         Compiled::Lookup(join) => join,
+        Compiled::Script(_) => unreachable!("the caller runs scripts"),
     };
     let (keys, join, rows, zone) = compute(move || Ok((join.keys(&rows.batch, &zone), join, rows, zone))).await?;
     let index = dictionary.expect("a lookup has a dictionary").matches(&keys.batch).await?;
@@ -128,7 +177,7 @@ async fn apply(
 fn added(before: &[u64], after: &Rows, rejected: &[Reject]) -> impl Iterator<Item = (u64, u64)> {
     before.chunk_by(PartialEq::eq).filter_map(|had| {
         let [first, last] = [had[0] - 1, had[0]].map(|limit| rejected.partition_point(|it| it.position <= limit));
-        let more = after.between(had[0] - 1, had[0]).len() + last - first - had.len();
+        let more = (after.between(had[0] - 1, had[0]).len() + last - first).saturating_sub(had.len());
         (more > 0).then_some((had[0], more as u64))
     })
 }

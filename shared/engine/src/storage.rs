@@ -1,16 +1,23 @@
-//! What sources and sinks are given of the Store and the Blobs.
+//! What sources, sinks and scripts are given of the Store, the Blobs and the Host.
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use weir_connectors::{Access, Locker, Remembered, Sink, Snapshot, Storage, Traffic};
 use weir_core::Result;
 use weir_core::plan::{DatasetSink, Plan};
+use weir_core::redact::Secret;
 use weir_core::value::Zone;
+use weir_script::{Runner, Services, Terms};
 
 use crate::dataset::Writer;
 use crate::history::Versioned;
+use crate::steps::{Purpose, Stepper};
 use crate::watermark::Stored;
-use crate::{Engine, Key, Run, Ticket, keys};
+use crate::{Engine, Key, Run, Ticket, Vault, host, keys};
 
+#[derive(Clone)]
 struct RunStorage {
     engine: Engine,
     ticket: Ticket,
@@ -20,15 +27,17 @@ struct RunStorage {
 }
 
 impl Engine {
-    pub(crate) fn access(&self, ticket: &Ticket, run: &Run, plan: &Plan, is_trial: bool) -> Access {
+    pub(crate) fn stepper(&self, ticket: &Ticket, run: &Run, plan: Arc<Plan>, purpose: Purpose) -> Stepper {
         let watermarks = run.watermark.as_ref().map(|frozen| frozen.item.clone()).unwrap_or_default();
-        let storage = RunStorage { engine: self.clone(), ticket: ticket.clone(), watermarks, is_trial };
-        Access::new(
-            std::sync::Arc::new(storage),
-            Traffic::new(run.traffic.clone()),
-            plan.parallel,
-            self.host.patience(),
-        )
+        let storage =
+            RunStorage { engine: self.clone(), ticket: ticket.clone(), watermarks, is_trial: purpose != Purpose::Run };
+        let preview = if let Purpose::Preview(limit) = purpose { Some(limit) } else { None };
+        let terms = Terms { preview, may_exec: self.host.may_exec(), epoch: ticket.epoch };
+        let runner = Runner::new(plan.clone(), Box::new(storage.clone()), terms);
+        let patience = if storage.is_trial { Duration::MAX } else { self.host.patience() };
+        let traffic = Traffic::new(run.traffic.clone());
+        let access = Access::new(Arc::new(storage), Arc::new(runner.clone()), traffic, plan.parallel, patience);
+        Stepper::new(plan, access, runner, purpose)
     }
 }
 
@@ -63,5 +72,16 @@ impl Storage for RunStorage {
 
     fn dataset_sink(&self, sinks: Vec<DatasetSink>, ledger: &str, zone: &Zone) -> Box<dyn Sink> {
         Box::new(Writer::new(&self.engine, &self.ticket, sinks, ledger, zone))
+    }
+}
+
+#[async_trait]
+impl Services for RunStorage {
+    async fn secret(&self, name: &str) -> Result<Option<Secret>> {
+        host::look_up(&*self.engine.host, &self.ticket.space, Vault::Secrets, name).await
+    }
+
+    async fn connection(&self, name: &str) -> Result<Option<Secret>> {
+        host::look_up(&*self.engine.host, &self.ticket.space, Vault::Connections, name).await
     }
 }

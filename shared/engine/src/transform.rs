@@ -4,11 +4,11 @@ use bytes::Bytes;
 use weir_core::mistake::Mistakes;
 use weir_core::plan::Plan;
 use weir_core::rows::Rows;
-use weir_core::{Error, Result};
+use weir_core::{Class, Error, Result};
 
 use crate::job::compute;
 use crate::segment::{Output, Segment};
-use crate::{Job, Refusal};
+use crate::{Job, Refusal, Trace};
 
 impl Job {
     /// Does nothing if that segment has been transformed already.
@@ -20,7 +20,11 @@ impl Job {
         };
         let Some(bytes) = self.blob(&queued.blob).await? else { return Ok(()) };
         let segment = compute(move || Segment::decode(&bytes)).await?;
-        let key = self.store("segment", self.transformed(segment).await?).await?;
+        // The round's other transforms are under way too, and `parallel` is for them all.
+        let mut job = self.clone();
+        job.stepper.chunks_at_once =
+            (self.plan.parallel / self.run().queue.len().max(1)).clamp(1, self.stepper.chunks_at_once);
+        let key = self.store("segment", job.transformed(segment).await?).await?;
         let published = self.update(|run| {
             let segment = run.queue.iter_mut().find(|segment| segment.blob == queued.blob)?;
             (segment.blob, segment.is_transformed) = (key.clone(), true);
@@ -32,26 +36,41 @@ impl Job {
         Ok(())
     }
 
-    /// Steps that do not fit the rows are noted in the segment, so that those before it are still loaded.
+    /// Steps that do not fit the rows, and a script that fails on them, are noted in the segment, so that those before
+    /// it are still loaded.
     pub(crate) async fn transformed(&self, mut segment: Segment) -> Result<Bytes> {
         let redactor = &self.plan.redactor;
-        match self.outputs(&mut segment).await {
+        let outputs = self.outputs(&mut segment).await;
+        self.keep_printed().await?;
+        match outputs {
             Ok(outputs) => segment.outputs = outputs,
             Err(Refusal::Mistakes(found)) => segment.failure = Some(redactor.redact_error(misfit(&self.plan, &found))),
+            Err(Refusal::Other(error)) if error.class == Class::Reject => {
+                segment.failure = Some(self.presentable(error))
+            }
             Err(Refusal::Other(error)) => return Err(self.presentable(error)),
         }
         compute(move || segment.encode()).await
     }
 
     async fn outputs(&self, segment: &mut Segment) -> Result<Vec<Output>, Refusal> {
-        let rows =
-            self.stepper.apply(&self.plan.steps, std::mem::take(&mut segment.rows), &mut segment.passage).await?;
+        let (leg, rows, passage) =
+            (self.plan.legs()[segment.leg], std::mem::take(&mut segment.rows), &mut segment.passage);
+        passage
+            .traces
+            .extend(leg.script.map(|_| Trace::default().after(&rows.batch, passage.rejects.len(), &self.plan)));
+        let rows = self.stepper.apply(leg.steps, rows, &segment.chunk_ends, passage).await?;
+        if !leg.is_last {
+            passage.traces.push(Trace::before(&rows.batch, &self.plan));
+            segment.rows = rows;
+            return Ok(Vec::new());
+        }
         segment.rows = Rows { batch: rows.batch.only([]), positions: rows.positions.clone() };
         let mut outputs = Vec::new();
         for (index, sink) in self.plan.sinks.iter().enumerate() {
             let is_owed = |row: usize| segment.delivered.binary_search(&(rows.positions[row], index)).is_err();
             let owed = if segment.delivered.is_empty() { rows.clone() } else { rows.clone().retain(is_owed) };
-            outputs.push(self.stepper.output(sink, owed).await?);
+            outputs.push(self.stepper.output(sink, owed, &segment.chunk_ends).await?);
         }
         Ok(outputs)
     }

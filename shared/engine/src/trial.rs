@@ -8,6 +8,7 @@ use weir_core::rows::Batch;
 use weir_core::value::{Type, Value, Zone, cast};
 use weir_core::wording::{counted, excerpt};
 
+use crate::steps::Purpose;
 use crate::{Engine, Refusal, Start};
 
 /// How many differences are told.
@@ -17,7 +18,11 @@ impl Engine {
     /// How the rows differ from those expected. A rejected row is one that does not come out.
     pub async fn test(&self, start: &Start, test: &Test) -> Result<Vec<String>, Refusal> {
         let (pipeline, params) = (test.stand_in(&start.pipeline), test.params.clone());
-        let preview = self.preview(&Start { params, ..Start::new(pipeline, start.space.clone()) }, usize::MAX).await?;
+        let preview = self
+            .trial(&Start { params, ..Start::new(pipeline, start.space.clone()) }, Purpose::Test)
+            .await?
+            .preview(usize::MAX)
+            .await?;
         let rows = Batch::concat(&preview.batches);
         let mut differences = Vec::new();
         if rows.len != test.expect.len() {

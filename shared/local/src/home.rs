@@ -73,6 +73,10 @@ impl Host for ThisMachine {
         Ok(Shelf::vault(&*self.0, space, vault).get(name).await?.map(Secret::new))
     }
 
+    fn may_exec(&self) -> bool {
+        true
+    }
+
     /// Only the holder of the pipeline's lock asks.
     async fn is_driving(&self, _: &Run) -> Result<bool> {
         Ok(false)

@@ -1,6 +1,19 @@
-//! The embedded JavaScript engine.
+//! The embedded JavaScript engine, and the scripts that run in it as sources and steps.
 
-mod program;
+mod call;
+mod chunk;
+mod console;
+mod input;
+mod modules;
+mod output;
+mod runner;
 pub mod sandbox;
+mod source;
+mod values;
 
-pub use program::{Module, Place, Program};
+pub use chunk::Made;
+pub use console::{Console, Said};
+pub use input::Feed;
+pub use modules::{DECLARATIONS, MODULES};
+pub use runner::{Runner, Services, Terms};
+pub use weir_core::program::{Module, Place, Program};

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use weir_core::plan::{Definition, Pipeline};
+use weir_core::plan::Definition;
 use weir_core::redact::Secret;
 use weir_core::space::Space;
 use weir_core::{Error, Result};
@@ -37,10 +37,10 @@ impl Cloud {
     pub async fn start(&self, text: &str, fresh: bool) -> Ticket {
         let definition =
             Definition { label: "p.yaml".into(), text: text.into(), folder: Some("/".into()), ..Definition::default() };
-        let pipeline = Pipeline::parse(definition.clone()).unwrap();
+        let pipeline = weir_compile::open(definition, |path| Err(path.into())).unwrap();
         let start = Start { fresh, ..Start::new(pipeline, Space::default()) };
         let job = self.engine.schedule(&start).await.unwrap();
-        job.share(&definition).await.unwrap();
+        job.share(&start.pipeline.definition).await.unwrap();
         job.ticket
     }
 

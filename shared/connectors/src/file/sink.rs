@@ -127,7 +127,7 @@ impl Sink for FileSink {
 
     fn fit(&mut self, output: usize, mut parcel: Parcel, _: &mut Notes) -> Result<(Parcel, Faults)> {
         let (Output { file, fields, .. }, mut faults) = (&self.outputs[output], Faults::new());
-        parcel.rows.batch = parcel.rows.batch.arranged(fields);
+        parcel.rows.batch = parcel.rows.batch.within(fields).map_err(|why| Error::fail(why).at(&file.label))?;
         for (field, column) in fields.iter().zip(&parcel.rows.batch.columns) {
             if matches!(column, Column::Blob(_)) && file.format == Format::Csv {
                 let (_, not_text) = column.cast(Type::Text, &self.zone, |_, _| Ok(()));

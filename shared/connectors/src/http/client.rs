@@ -267,6 +267,6 @@ impl Client {
 }
 
 /// As browsers do: only 307 and 308 repeat a POST.
-fn is_repeated(status: StatusCode, method: &str) -> bool {
+pub fn is_repeated(status: StatusCode, method: &str) -> bool {
     matches!(status.as_u16(), 307 | 308) || (status.as_u16() != 303 && method != "POST")
 }

@@ -1,6 +1,7 @@
 //! Web APIs as sources and sinks.
 
 mod client;
+mod fetch;
 mod for_each;
 mod issuer;
 mod keyring;
@@ -17,6 +18,7 @@ mod source;
 mod traffic;
 mod wire;
 
+pub use fetch::{Fetch, Fetched, Fetcher};
 pub use for_each::ForEach;
 pub use keyring::Keyring;
 pub use sink::{HttpSink, post_json};

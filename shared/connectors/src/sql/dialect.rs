@@ -35,7 +35,10 @@ pub trait Dialect: Send {
     /// `None` if there is no such table.
     async fn describe(&mut self, table: &TableName) -> Result<Option<Table>>;
 
-    /// The columns that a statement gives. A connection is asked this once at most.
+    /// Makes it the schema of the tables that later reading statements name without one.
+    async fn prefer_schema(&mut self, schema: &str) -> Result<()>;
+
+    /// The columns that a statement gives.
     async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>>;
 
     /// Why a statement might not mean to the database what it does to the user.
@@ -65,6 +68,9 @@ pub trait Dialect: Send {
 
     /// Runs statements that have no values and give no rows.
     async fn execute(&mut self, sql: String) -> Result<()>;
+
+    /// Runs a user's statement, which commits by itself, and gives how many rows it changed.
+    async fn update(&mut self, statement: &Statement) -> Result<u64>;
 
     /// Runs a statement that gives few rows, of whole numbers and text. NULL is empty text.
     async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>>;

@@ -3,6 +3,7 @@
 mod bound;
 mod cell;
 mod change;
+mod database;
 mod dialect;
 mod dictionary;
 mod fit;
@@ -14,6 +15,7 @@ mod mysql;
 mod overlap;
 mod postgres;
 mod reread;
+mod select;
 mod since;
 pub mod sink;
 mod source;
@@ -26,6 +28,7 @@ mod view;
 use std::time::Duration;
 
 pub use cell::{Cell, Record};
+pub use database::{Database, Located};
 use dialect::{Dialect, Purpose};
 pub use dictionary::TableDictionary;
 pub use gather::{Gatherer, Layout};

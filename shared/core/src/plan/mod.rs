@@ -15,12 +15,14 @@ mod filled;
 mod http;
 mod incremental;
 mod late;
+mod leg;
 mod lookup;
 mod misread;
 mod mongodb;
 mod params;
 mod reader;
 mod rules;
+mod script;
 mod server;
 mod sinks;
 mod source;
@@ -35,7 +37,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use attached::Attachments;
+use attached::{Attachments, Loader};
 pub use callback::Callback;
 pub use connection::Connection;
 pub use dataset::{DatasetSink, DatasetSource, Share};
@@ -46,8 +48,10 @@ pub use http::{
     Retry, RowErrors, Rule, TOKEN, Verdict, reply_column_type,
 };
 pub use late::{Evaluator, JsonTemplate, PARENT, Setting, WATERMARK};
+pub use leg::Leg;
 pub use mongodb::{MongoSource, Term};
 use reader::Reader;
+pub use script::{AMAP_URL, Ability, Script};
 use serde::{Deserialize, Serialize};
 pub use server::Server;
 pub use sinks::{Mode, Sink, SqlSink, Target};
@@ -60,6 +64,7 @@ use yaml::Node;
 use crate::expr::{Context, Expr, Schema, Surroundings};
 use crate::limits;
 use crate::mistake::{Document, Mistake, Mistakes};
+use crate::program::{Link, Program};
 use crate::redact::{Redactor, Secret};
 use crate::step::{Action, Step};
 use crate::value::Zone;
@@ -76,9 +81,12 @@ pub struct Definition {
     pub folder: Option<PathBuf>,
     /// Top-level keys, each with YAML that replaces its value.
     pub overrides: Vec<(String, String)>,
-    /// The text of its rule packages and decision tables, by their paths from the folder.
+    /// The text of its scripts, rule packages and decision tables, by their paths from the folder.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
+    /// Its scripts as they were compiled, by their paths.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub programs: BTreeMap<String, Program>,
     /// If `text` is a task's script, the JSON that it built. Then `files` are the modules that it loaded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
@@ -148,6 +156,8 @@ pub struct Plan {
     pub has_summaries: bool,
     /// Those that it reads or writes.
     pub datasets: BTreeSet<String>,
+    /// Where relative paths start, if there are local files.
+    pub folder: Option<PathBuf>,
     /// For the mistakes that only the first rows show.
     pub document: Document,
     pub redactor: Redactor,
@@ -162,24 +172,23 @@ pub enum Scope {
 }
 
 impl Pipeline {
-    /// For a definition that has its `files`.
+    /// For a definition that has its `files` and `programs`.
     pub fn parse(definition: Definition) -> Result<Self, Mistakes> {
-        Self::open(definition, |path| Err(format!("{path} is not among the `files` that came with the pipeline")))
+        Self::open(definition, |path| Err(format!("{path} is not among the `files` that came with the pipeline")), None)
     }
 
-    /// `read_file` gives the text of a file that the definition lacks, or why it cannot.
+    /// `read_file` gives the text of a file that the definition lacks, or why it cannot. `link` compiles a script.
     pub fn open(
         mut definition: Definition,
         read_file: impl Fn(&str) -> Result<String, String>,
+        link: Option<Link>,
     ) -> Result<Self, Mistakes> {
         let (mut document, root, task) = match task::load(&definition)? {
             Some((document, root, task)) => (document, root, Some(task.into())),
             None => yaml::load(&definition).map(|(document, root)| (document, root, None))?,
         };
-        let attachments = attached::load(&root, &mut document, &mut |path| {
-            let text = definition.files.get(path).cloned().map_or_else(|| read_file(path), Ok)?;
-            Ok(definition.files.entry(path.into()).or_insert(text).clone())
-        });
+        let attachments =
+            Loader { definition: &mut definition, document: &mut document, read_file: &read_file, link }.load(&root);
         let mut this = Self {
             name: String::new(),
             definition,
@@ -348,6 +357,7 @@ fn read(reader: &mut Reader<'_>, root: &Node) -> Option<Plan> {
         callback,
         has_summaries: !reader.needs.summaries.is_empty(),
         datasets: reader.needs.datasets.clone(),
+        folder: reader.definition.folder.clone(),
         document,
         redactor,
     })

@@ -7,6 +7,7 @@ use super::http::{self, HttpSource};
 use super::late::{PARENT, Reach, Setting, WATERMARK};
 use super::mongodb::{self, MongoSource};
 use super::reader::Reader;
+use super::script::{self, Script};
 use super::sql::{self, SqlSource};
 use super::yaml::{Kind, Node};
 use super::{address, incremental};
@@ -36,6 +37,7 @@ pub enum Origin {
     Http(Arc<HttpSource>),
     Sql(SqlSource),
     Mongo(MongoSource),
+    Script(Arc<Script>),
     File(File),
     Dataset(DatasetSource),
     /// A JSON array.
@@ -81,8 +83,8 @@ impl Source {
 
 /// Also sets `schema` to what `fields` says of the source's columns.
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) -> Option<Source> {
-    let kinds = ["http", "sql", "file", "rows", "dataset", "mongodb"];
-    let settings = reader.settings(node, &[&kinds[..], &["fields", "incremental"]].concat(), &["event", "script"])?;
+    let kinds = ["http", "sql", "file", "rows", "dataset", "mongodb", "script"];
+    let settings = reader.settings(node, &[&kinds[..], &["fields", "incremental"]].concat(), &["event"])?;
     let has_parent = settings.get("http").and_then(|http| http.get("for_each")).is_some();
     let fields = settings.get("fields").and_then(|node| read_fields(reader, node, has_parent));
     if let Some(fields) = &fields {
@@ -122,6 +124,7 @@ fn read_origin(reader: &mut Reader<'_>, kind: &str, node: &Node) -> Option<Origi
             Origin::Http(http::read_source(reader, node, &mut Reach::default().and(own.as_slice()))?.into())
         }
         "sql" => Origin::Sql(sql::read(reader, node)?),
+        "script" => Origin::Script(script::read(reader, node, None)?),
         "mongodb" => Origin::Mongo(mongodb::read(reader, node)?),
         "dataset" => Origin::Dataset(dataset::read_source(reader, node)?),
         "file" => Origin::File(file::read_source(reader, node)?),

@@ -4,19 +4,18 @@ mod summary;
 
 use super::reader::Reader;
 use super::yaml::{Kind, Node};
-use super::{lookup, rules};
+use super::{lookup, rules, script};
 use crate::expr::{Expr, Schema};
 use crate::lookup::Join;
 use crate::step::{Action, Step};
 
-const STEPS: [&str; 8] = ["filter", "require", "map", "select", "explode", "lookup", "summary", "rules"];
-const LATER: [&str; 1] = ["script"];
+const STEPS: [&str; 9] = ["filter", "require", "map", "select", "explode", "lookup", "summary", "rules", "script"];
 pub const NO_COLUMN: &str = "expected at least one column here";
 
 /// Leaves `schema` as the columns after the last step.
 pub fn read(reader: &mut Reader<'_>, steps: Option<&Node>, label: &str, schema: &mut Schema) -> Vec<Step> {
     let read_one = |(index, node)| {
-        let kind = reader.settings(node, &STEPS, &LATER).and_then(|settings| reader.one_of(&settings, &STEPS));
+        let kind = reader.settings(node, &STEPS, &[]).and_then(|settings| reader.one_of(&settings, &STEPS));
         let Some((kind, node)) = kind else {
             // Nobody knows what that step would have made, so later ones may read any column.
             *schema = Schema { fields: Vec::new(), is_open: true };
@@ -34,6 +33,14 @@ pub fn read_step(reader: &mut Reader<'_>, kind: &str, node: &Node, label: String
             let package = rules::read(reader, node, schema);
             schema.is_open |= package.is_none();
             Action::Rules(package?.into())
+        }
+        ("script", _) => {
+            *schema = Schema { fields: Vec::new(), is_open: true };
+            let script = script::read(reader, node, Some(&label))?;
+            if !script.is_per_chunk && !label.starts_with("step") {
+                return reader.wrong(node, "among a sink's steps, a script needs `per: chunk`");
+            }
+            Action::Script(script)
         }
         ("summary", _) => Action::Summary(summary::read(reader, node, schema)?),
         ("explode", _) => Action::Explode(reader.column(node)?, node.span.clone()),

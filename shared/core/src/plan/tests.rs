@@ -27,8 +27,13 @@ impl Test {
         let Some(mut params) = pipeline.root.get("params").cloned() else { return pipeline };
         let rules = pipeline.attachments.values().flatten().map(|file| &pipeline.document.text()[file.span.clone()]);
         let rest = rules.fold(pipeline.root.flattened(), |rest, rules| rest + rules).replace('`', "");
-        let is_needed = |name: &str| self.params.contains_key(name) || rest.contains(&format!("params.{name}"));
-        params.kind = Kind::Map(params.entries().iter().filter(|entry| is_needed(&entry.key)).cloned().collect());
+        // A script may read any, by a name that it makes up.
+        let has_script = pipeline.attachments.values().flatten().any(|file| file.program.is_some());
+        let is_needed = |Entry { key, value, .. }: &&Entry| {
+            let is_read = rest.contains(&format!("params.{key}")) || (has_script && value.get("default").is_some());
+            is_read || self.params.contains_key(key)
+        };
+        params.kind = Kind::Map(params.entries().iter().filter(is_needed).cloned().collect());
         pipeline.root.set("params", params);
         pipeline
     }

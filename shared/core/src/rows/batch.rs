@@ -7,7 +7,7 @@ use arrow_select::filter::FilterBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::{Column, Faults, Mask};
-use crate::value::{Type, Value};
+use crate::value::{Fault, Type, Value, Zone};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
@@ -65,6 +65,32 @@ impl Batch {
         };
         let (fields, columns) = fields.iter().map(find).unzip();
         Self { fields, columns, len: self.len }
+    }
+
+    /// As [`Self::arranged`], but no column may be left out. Only a script can make rows that have fewer than earlier ones.
+    pub fn within(&self, fields: &[Field]) -> Result<Self, Fault> {
+        match self.fields.iter().find(|own| self.len > 0 && fields.iter().all(|field| field.name != own.name)) {
+            Some(own) => Err(format!("some rows have a column `{}`, which the last ones lack", own.name)),
+            None => Ok(self.arranged(fields)),
+        }
+    }
+
+    /// As [`Self::within`], and with the types of `fields`, which its own must widen to.
+    pub fn widened(&self, fields: &[Field]) -> Result<Self, Fault> {
+        let mut batch = self.within(fields)?;
+        for ((Field { name, ty }, own), column) in fields.iter().zip(&batch.fields).zip(&mut batch.columns) {
+            match own.ty {
+                own if own.is_a(*ty) => {}
+                _ if column.present().count_set_bits() == 0 => *column = Column::repeated(*ty, Value::Null, self.len),
+                own if own.is_number() && (own.widens_to(*ty) || *ty == Type::NUMERIC) => {
+                    let unfit;
+                    (*column, unfit) = column.cast(*ty, &Zone::UTC, |_, _| Ok(()));
+                    unfit.into_values().next().map_or(Ok(()), Err)?;
+                }
+                own => return Err(format!("the column `{name}` is {own} in some rows, and {ty} in others")),
+            }
+        }
+        Ok(Self { fields: fields.to_vec(), ..batch })
     }
 
     /// Only these columns.

@@ -13,6 +13,7 @@ use projection::Projection;
 use crate::expr::{Checker, Expr, Schema};
 use crate::lookup::{Dictionary, Join, Lookup};
 use crate::mistake::Span;
+use crate::plan::Script;
 use crate::rows::{Field, Reject, Rows};
 use crate::rules::{Package, Rules};
 use crate::summary::{Counter, Summary};
@@ -40,6 +41,7 @@ pub enum Action {
     Lookup(Box<Lookup>, Dictionary),
     Summary(Vec<Summary>),
     Rules(Arc<Package>),
+    Script(Arc<Script>),
 }
 
 /// A step that has been checked against the columns that it will get.
@@ -49,6 +51,8 @@ pub enum Compiled {
     Lookup(Join),
     /// It changes no row, and the caller keeps its tallies.
     Summary(Vec<Counter>),
+    /// Only running it tells its columns, so the steps after it are checked then.
+    Script(Arc<Script>),
 }
 
 /// A step that needs nothing but its rows.
@@ -74,6 +78,7 @@ impl Step {
             Action::Rules(package) => Box::new(Rules::compile(label, package, schema, checker)),
             Action::Map(entries) => Box::new(Projection::compile(label, entries, true, schema, checker)),
             Action::Select(entries) => Box::new(Projection::compile(label, entries, false, schema, checker)),
+            Action::Script(script) => return Compiled::Script(script.clone()),
             Action::Summary(all) => {
                 return Compiled::Summary(all.iter().map(|it| it.compile(schema, checker)).collect());
             }

@@ -19,6 +19,7 @@ use crate::{Job, Progress};
 pub struct Cutter<'a> {
     job: &'a Job,
     pace: Pace,
+    leg: usize,
     /// Of the next segment.
     pub index: u64,
     /// The source rows before `pages`.
@@ -32,7 +33,15 @@ impl<'a> Cutter<'a> {
     /// Goes on from what has been published.
     pub fn new(job: &'a Job, pace: Pace) -> Self {
         let run = job.run();
-        Self { job, pace, index: run.segments, read: run.report.read, pages: Vec::new(), is_waiting: false }
+        Self {
+            job,
+            pace,
+            index: run.segments,
+            leg: run.leg.index,
+            read: run.position(),
+            pages: Vec::new(),
+            is_waiting: false,
+        }
     }
 
     /// Reads pages until they make a segment, one changes the columns, or the source ends.
@@ -49,7 +58,9 @@ impl<'a> Cutter<'a> {
             };
             rows += page.batch.len as u64;
             bytes += page.originals.batch.bytes().max(page.batch.bytes() + page.batch.len * size_of::<u64>());
-            self.job.progress.send_replace(Progress { rows, share: source.share_read() });
+            if self.leg == 0 {
+                self.job.progress.send_replace(Progress { rows, share: source.share_read() });
+            }
             // A page without rows is worth keeping only for its columns, and the next one has those too.
             self.pages.pop_if(|page| page.batch.len == 0);
             let is_wider = self.pages.last().is_some_and(|last| last.batch.fields != page.batch.fields);
@@ -73,6 +84,7 @@ impl<'a> Cutter<'a> {
         let source = source.filter(|_| !segments.is_empty());
         let ended = source.filter(|source| source.is_done() && state == SourceState::Done);
         Cut {
+            leg: self.leg,
             first_index,
             segments,
             read: self.read,
@@ -85,14 +97,16 @@ impl<'a> Cutter<'a> {
 
     /// Work on the segment starts now. It is stored, and its key given, when that is awaited.
     fn start_segment(&mut self, mut pages: Vec<Page>) -> BoxFuture<'static, Result<String>> {
-        let (job, pace, start) = (self.job.clone(), self.pace, self.read);
+        let (job, pace, leg, start) = (self.job.clone(), self.pace, self.leg, self.read);
         self.read += pages.iter().map(|page| page.batch.len as u64).sum::<u64>();
         self.index += 1;
         let (mut task, worker) = (JoinSet::new(), job.clone());
         task.spawn(async move {
-            let (records, plan) = (SourceRecords::take(&mut pages, start, &worker.plan), worker.plan.clone());
+            let fields = worker.plan.source.fields.as_deref().filter(|_| leg == 0);
+            let (records, plan) = (SourceRecords::take(&mut pages, start, fields), worker.plan.clone());
             let stored = async { worker.store("records", compute(move || records.encode()).await?).await };
-            let (originals, segment) = tokio::try_join!(stored, compute(move || Ok(assemble(pages, start, &plan))))?;
+            let (originals, segment) =
+                tokio::try_join!(stored, compute(move || Ok(assemble(pages, leg, start, &plan))))?;
             let segment = Segment { originals, ..segment };
             match pace {
                 Pace::Rounds { .. } => compute(move || segment.encode()).await,
@@ -107,9 +121,10 @@ impl<'a> Cutter<'a> {
     }
 }
 
-/// Joins pages that have the same columns and follow the source's first `start` rows.
-pub fn assemble(pages: Vec<Page>, start: u64, plan: &Plan) -> Segment {
-    let (mut segment, mut faults, mut batches) = (Segment { start, ..Segment::default() }, Faults::new(), Vec::new());
+/// Joins pages that have the same columns and follow a leg's first `start` rows.
+pub fn assemble(pages: Vec<Page>, leg: usize, start: u64, plan: &Plan) -> Segment {
+    let (mut segment, mut faults, mut batches) =
+        (Segment { leg, start, ..Segment::default() }, Faults::new(), Vec::new());
     let wanted =
         pages.iter().any(|page| page.wanted.is_some()).then(|| pages.iter().flat_map(wanted).collect::<Mask>());
     for page in pages {
@@ -121,7 +136,8 @@ pub fn assemble(pages: Vec<Page>, start: u64, plan: &Plan) -> Segment {
         batches.push(page.batch);
     }
     let rows = Rows::numbered(Batch::concat(&batches), start);
-    segment.rows = rows.sift(wanted, faults, "the source", &mut segment.passage.rejects);
+    let maker = plan.legs()[leg].script.map_or("the source", |script| &script.label);
+    segment.rows = rows.sift(wanted, faults, maker, &mut segment.passage.rejects);
     segment
 }
 

@@ -13,6 +13,7 @@ use tokio::time::Instant;
 use weir_connectors::{Harvest, Source};
 use weir_core::Result;
 
+use crate::leg::Kept;
 use crate::replay::ReplaySource;
 use crate::run::{Queued, SourceState, remark};
 use crate::{Job, Stage, format};
@@ -49,6 +50,7 @@ impl Pace {
 
 /// What one conditional write publishes.
 struct Cut {
+    leg: usize,
     first_index: u64,
     /// The keys of their blobs. Most often one, or two if a page has changed the columns.
     segments: Vec<BoxFuture<'static, Result<String>>>,
@@ -107,9 +109,11 @@ impl Job {
     }
 
     async fn source(&self, checkpoint: Option<&str>) -> Result<Box<dyn Source>> {
-        match self.run().replay {
-            Some(replay) => Ok(Box::new(ReplaySource::open(self, &replay).await?)),
-            None => self.engine.host.source(&self.plan, &self.access, checkpoint).await,
+        let run = self.run();
+        match (self.plan.legs()[run.leg.index].script, run.replay) {
+            (Some(script), _) => self.stepper.runner.step(script, Kept::of(self), &self.access),
+            (None, Some(replay)) => Ok(Box::new(ReplaySource::open(self, &replay).await?)),
+            (None, None) => self.engine.host.source(&self.plan, &self.access, checkpoint).await,
         }
     }
 
@@ -119,13 +123,14 @@ impl Job {
         if is_transformed {
             let _ = self.changes().wait_for(|run| run.queue.len() < LEAD || run.is_over()).await;
         }
+        self.keep_printed().await?;
         let checkpoint = cut.checkpoint.map(|text| self.store("checkpoint", format::encode(&text).into()));
         let harvest = cut.harvest.map(|harvest| self.store("harvest", format::encode(&harvest).into()));
         let (blobs, mut checkpoint, harvest) =
             tokio::try_join!(try_join_all(cut.segments), try_join_all(checkpoint), try_join_all(harvest))?;
         let (checkpoint, outdated) = (checkpoint.pop(), self.run().checkpoint);
         let published = self.update(|run| {
-            if run.segments != cut.first_index || run.source != SourceState::Reading {
+            if (run.leg.index, run.segments) != (cut.leg, cut.first_index) || run.source != SourceState::Reading {
                 return None;
             }
             run.queue.extend((run.segments..).zip(&blobs).map(|(index, blob)| Queued {
@@ -135,8 +140,9 @@ impl Job {
             }));
             run.segments += blobs.len() as u64;
             run.checkpoint = checkpoint.clone().or(run.checkpoint.take());
-            run.harvest = harvest.first().cloned();
-            (run.report.read, run.source) = (cut.read, cut.source.clone());
+            run.harvest = harvest.first().cloned().or(run.harvest.take());
+            run.source = cut.source.clone();
+            run.set_position(cut.read);
             remark(&mut run.report.warnings, cut.warnings.clone());
             Some(Vec::new())
         });

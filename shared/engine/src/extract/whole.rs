@@ -20,6 +20,11 @@ pub async fn read(job: &Job, pace: Pace, source: Box<dyn Source>) -> Result<Cut>
         Ok(Ok(Ok(cut))) => return Ok(cut),
         Ok(Ok(Err(error))) => error,
         Ok(Err(unstored)) => return Err(unstored),
+        Err(_) if job.plan.is_scripted(job.run().leg.index) => Error::fail(format!(
+            "a `per: run` script must end within an invocation's {} minutes; \
+             write `per: chunk`, or run this pipeline on one machine",
+            limit.as_secs() / 60
+        )),
         Err(_) => Error::fail(format!(
             "the source must be read in one go, and that takes more than an invocation's {} minutes; \
              give it a `key` to continue from, and no sink that writes to it, or read a MongoDB collection without `sort`",

@@ -45,7 +45,8 @@ pub struct Account<'a> {
 impl<'a> Account<'a> {
     /// `earlier` source rows were rejected outside this segment.
     pub fn new(plan: &'a Plan, index: u64, segment: &'a Segment, earlier: u64) -> Self {
-        let (losses, reached) = (vec![Vec::new(); plan.sinks.len()], vec![segment.start; plan.sinks.len()]);
+        let sinks = segment.outputs.len();
+        let (losses, reached) = (vec![Vec::new(); sinks], vec![segment.start; sinks]);
         let mut this =
             Self { plan, index, segment, earlier, losses, reached, rejected: Rejected::new(), counted_losses: None };
         this.recount();

@@ -42,7 +42,17 @@ struct Released {
 impl Job {
     /// Whether the ledger, which is this run's, has all the rows.
     pub(crate) fn is_released(&self, ledger: &Ledger, run: &Run) -> bool {
-        ledger.done == run.report.read && !scope::is_at_limit(self.plan.error_limit, ledger.rejected_rows)
+        ledger.done == run.position() && !scope::is_at_limit(self.plan.error_limit, ledger.rejected_rows)
+    }
+
+    /// With the blob of its rejected rows. Each is asked for by its number, so one that is gone is an error and never
+    /// fewer rows.
+    pub(crate) async fn held_segment(&self, index: u64) -> Result<(Segment, Option<String>)> {
+        let missing = || format::damaged(format_args!("segment {index} of the run is missing"));
+        let Held { blob, rejects } =
+            self.engine.read(&keys::held_segment(&self.ticket, index)).await?.ok_or_else(missing)?.value;
+        let bytes = self.engine.bytes(&blob).await?;
+        Ok((compute(move || Segment::decode(&bytes)).await?, rejects))
     }
 }
 
@@ -108,9 +118,9 @@ impl Release<'_> {
 
     async fn attempt(&self, outlet: &mut Outlet, is_strict: bool) -> Result<Released> {
         let (job, run, notes) = (self.job, self.job.run(), &mut Notes::default());
-        // Columns are only ever added, so the last segment has all of them.
-        if let Some(last) = run.segments.checked_sub(1) {
-            outlet.make_room(job, &fetch(job, last).await?.0, notes).await?;
+        let segments = run.leg.input.end..run.segments;
+        if let Some(widest) = run.leg.widest.or(segments.clone().next_back()) {
+            outlet.make_room(job, &job.held_segment(widest).await?.0, notes).await?;
         }
         let mut transaction = Transaction::begin(job, outlet, 0, is_strict).await?;
         if transaction.is_known && job.is_released(&transaction.ledger, &run) {
@@ -118,8 +128,8 @@ impl Release<'_> {
         }
         transaction.clear().await?;
         let (mut rejected_rows, can_undo) = (self.before.rejected_rows, transaction.outlet.destination.can_undo());
-        for index in 0..run.segments {
-            let (segment, rejects) = fetch(job, index).await?;
+        for index in segments.clone() {
+            let (segment, rejects) = job.held_segment(index).await?;
             let (mut account, mut keeper) =
                 (Account::new(&job.plan, index, &segment, rejected_rows), Keeper::default());
             if let Some(key) = self.before.rejects.get(&index).or(rejects.as_ref()) {
@@ -145,7 +155,7 @@ impl Release<'_> {
                 return outlet.sink(job).await?.undo().await.map(|()| Released { ledger, failure: Some(failure) });
             }
             rejected_rows = account.rejected_rows();
-            self.check_pace(index + 1, run.segments)?;
+            self.check_pace(index + 1 - segments.start, segments.end - segments.start)?;
         }
         transaction.end().await.map(|()| Released { ledger: transaction.ledger, failure: None })
     }
@@ -167,13 +177,4 @@ impl Release<'_> {
             WHOLE_STAGE.as_secs() / 60
         )))
     }
-}
-
-/// Each is asked for by its number, so one that is gone is an error and never fewer rows.
-async fn fetch(job: &Job, index: u64) -> Result<(Segment, Option<String>)> {
-    let missing = || format::damaged(format_args!("segment {index} of the run is missing"));
-    let Held { blob, rejects } =
-        job.engine.read(&keys::held_segment(&job.ticket, index)).await?.ok_or_else(missing)?.value;
-    let bytes = job.engine.bytes(&blob).await?;
-    Ok((compute(move || Segment::decode(&bytes)).await?, rejects))
 }

@@ -39,6 +39,9 @@ impl Keeper {
             let mut kept =
                 RejectedRow::new(position, causes, &page.json(row, &job.plan.context.zone), &job.plan.redactor);
             (kept.is_broken, kept.written_by) = (page.broken.contains(&row), written_by);
+            let mut untraced = account.segment.passages().flat_map(|passage| &passage.untraced);
+            kept.is_made = job.plan.is_scripted(account.segment.leg) || untraced.any(|rows| rows.contains(&position));
+            kept.leg = account.segment.leg;
             kept
         };
         let rows = causes.into_iter().zip(takers).map(row).collect();

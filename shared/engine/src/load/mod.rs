@@ -120,16 +120,17 @@ impl Loader {
         };
         let (mut account, mut keeper) =
             (Account::new(&job.plan, index, segment, job.run().report.rejected_anywhere), Keeper::default());
+        let outlets = if job.plan.legs()[segment.leg].is_last { &mut self.outlets[..] } else { &mut [] };
         // Whatever can fail without a row being written fails first.
-        for outlet in &mut self.outlets {
+        for outlet in &mut *outlets {
             outlet.sink(job).await?;
         }
         let (mut parcels, mut ledgers) = (Vec::new(), Vec::new());
-        for outlet in &mut self.outlets {
+        for outlet in &mut *outlets {
             outlet.make_room(job, segment, notes).await?;
             parcels.push(outlet.fit(job, &mut account, notes).await?);
         }
-        for (outlet, parcels) in self.outlets.iter_mut().zip(parcels).filter(|(it, _)| !it.destination.is_held_back) {
+        for (outlet, parcels) in outlets.iter_mut().zip(parcels).filter(|(it, _)| !it.destination.is_held_back) {
             let Some(ledger) = deliver(job, outlet, &mut account, &parcels, &mut keeper, deadline).await? else {
                 return Ok(None);
             };

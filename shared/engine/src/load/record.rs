@@ -100,10 +100,12 @@ impl Job {
         notes: &Notes,
     ) -> Result<bool> {
         let (log, held) = (self.log_with(segment).await?, self.destinations().into_iter().filter(|it| it.is_held_back));
-        let held: Vec<_> = held.collect();
+        let is_last_leg = self.plan.legs()[segment.leg].is_last;
+        let held: Vec<_> = held.filter(|_| is_last_leg).collect();
+        let is_held = !is_last_leg || !held.is_empty();
         let put = |key, body| Write::Put { key, expected: 0, body };
         let hold = format::encode(&Held { blob: queued.blob.clone(), rejects: outcome.rejects.clone() });
-        let hold = (!held.is_empty()).then(|| put(keys::held_segment(&self.ticket, queued.index), hold));
+        let hold = is_held.then(|| put(keys::held_segment(&self.ticket, queued.index), hold));
         let rejects = outcome
             .rejects
             .iter()
@@ -113,7 +115,8 @@ impl Job {
         let recorded = self.update(|run| {
             run.queue.first().filter(|first| first.index == queued.index)?;
             run.take_outcome(outcome, notes);
-            run.add_flows(segment);
+            run.add_flows(segment, &self.plan);
+            run.leg.widest = segment.has_columns().then_some(queued.index).or(run.leg.widest);
             // What an earlier `finish` found in the ledgers is in this segment's own item now.
             run.more_rejects = None;
             (run.log, run.failure) = (log.clone(), outcome.failure.clone().map(|error| self.presentable(error)));
@@ -123,10 +126,11 @@ impl Job {
                 (Some(_), Some(_)) => run.queue.clear(),
                 (Some(_), None) => {}
             }
+            run.turn_to_next_leg();
             Some(writes.clone())
         });
         let is_recorded = recorded.await?;
-        let blobs = [(&queued.blob, held.is_empty()), (&segment.originals, !held.iter().any(Destination::may_refuse))];
+        let blobs = [(&queued.blob, !is_held), (&segment.originals, !held.iter().any(Destination::may_refuse))];
         let blobs = blobs.into_iter().chain(outdated.iter().map(|tallied| (&tallied.blob, true)));
         for (blob, _) in blobs.filter(|(_, is_spent)| is_recorded && *is_spent) {
             self.discard(blob).await;

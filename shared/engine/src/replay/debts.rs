@@ -11,7 +11,7 @@ use weir_core::wording::counted;
 
 use super::Replay;
 use super::sinks::{SinkId, counterparts};
-use crate::{Engine, RejectedRow, Rejects};
+use crate::{Engine, RejectedRow, Rejects, Status};
 
 /// What a replay would do with a run's rejected rows.
 #[derive(Clone, Copy, Debug, Default)]
@@ -21,6 +21,7 @@ pub struct Owed {
     delivered: u64,
     broken: u64,
     sealed: u64,
+    made: u64,
 }
 
 impl Owed {
@@ -31,6 +32,7 @@ impl Owed {
             (self.delivered, "an earlier replay has sent the record"),
             (self.broken, "the source could not split the record into values, or its `where` failed"),
             (self.sealed, "the record holds a secret that has changed since"),
+            (self.made, "a script stands between the source's records and the row, so only a new run can send it"),
         ];
         let remark = |(rows, why)| format!("{} not sent: {why}", counted(rows, "rejected row"));
         reasons.into_iter().filter(|(rows, _)| *rows > 0).map(remark).collect()
@@ -50,6 +52,8 @@ pub struct Debts {
     sinks: Vec<Option<usize>>,
     earlier: Vec<Earlier>,
     redactor: Redactor,
+    /// The plan has a `per: run` step, past which a row cannot be kept from one sink alone.
+    has_legs: bool,
     pub owed: Owed,
 }
 
@@ -68,14 +72,18 @@ impl Earlier {
     async fn read(engine: &Engine, mut rejects: Rejects, sinks: &[SinkId]) -> Result<Self> {
         let mut rejected = BTreeMap::new();
         while let Some(rows) = rejects.next().await? {
-            rejected.extend(rows.into_iter().map(|row| (row.position, row.written_by)));
+            rejected.extend(rows.into_iter().filter(|row| row.leg == 0).map(|row| (row.position, row.written_by)));
         }
         let run = rejects.run;
         let positions = match run.replay.and_then(|replay| replay.positions) {
             Some(key) => engine.decoded(&key).await?,
             None => Vec::new(),
         };
-        Ok(Self { sinks: counterparts(sinks, &run.sink_ids)?, positions, settled: run.settled, rejected })
+        // Nobody knows which of a script's rows were made of which, so it has had them all or none.
+        let (is_scripted, has_succeeded) = (run.leg.last > 0, run.report.status == Status::Succeeded);
+        let settled =
+            run.settled.iter().map(|it| if is_scripted && (has_succeeded || *it > 0) { u64::MAX } else { *it });
+        Ok(Self { sinks: counterparts(sinks, &run.sink_ids)?, positions, settled: settled.collect(), rejected })
     }
 
     fn gave(&self, first_position: u64, sink: usize) -> bool {
@@ -94,7 +102,8 @@ impl Debts {
             earlier.push(Earlier::read(engine, engine.rejects(space, run).await?, &ids).await?);
         }
         let sinks = counterparts(&ids, &rejects.run.sink_ids)?;
-        Ok(Self { rejects, sinks, earlier, redactor: plan.redactor.clone(), owed: Owed::default() })
+        let (redactor, has_legs) = (plan.redactor.clone(), plan.legs().len() > 1);
+        Ok(Self { rejects, sinks, earlier, redactor, has_legs, owed: Owed::default() })
     }
 
     /// Some at a time, in order.
@@ -117,8 +126,10 @@ impl Debts {
         let has_had = |sink: &usize| had_first(sink) || self.earlier.iter().any(|it| it.gave(row.position, *sink));
         let had: Vec<_> = (0..self.sinks.len()).filter(has_had).collect();
         let (count, record) = match row.revealed(&self.redactor) {
+            _ if row.is_made => (&mut self.owed.made, None),
             _ if (0..self.sinks.len()).all(|sink| had_first(&sink)) => (&mut self.owed.shared, None),
             _ if had.len() == self.sinks.len() => (&mut self.owed.delivered, None),
+            _ if self.has_legs && !had.is_empty() => (&mut self.owed.made, None),
             _ if row.is_broken => (&mut self.owed.broken, None),
             None => (&mut self.owed.sealed, None),
             record => (&mut self.owed.to_send, record),

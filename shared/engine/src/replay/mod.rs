@@ -18,6 +18,7 @@ use weir_core::space::Space;
 use weir_core::wording::listed;
 use weir_core::{Error, Result};
 
+use crate::steps::Purpose;
 use crate::{Engine, Refusal, Run, Start, Status, Write, keys};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -76,8 +77,10 @@ impl Engine {
         for (name, value) in origin.params.into_iter().filter(|(name, _)| start.pipeline.has_param(name)) {
             start.params.entry(name).or_insert(value);
         }
-        let (plan, replay) =
-            (self.trial_plan(&start).await?.0, Replay { after: origin.replays, ..Replay::of(origin.report.run) });
+        let (plan, replay) = (
+            self.trial(&start, Purpose::Check).await?.plan,
+            Replay { after: origin.replays, ..Replay::of(origin.report.run) },
+        );
         let (owed, _) = Debts::open(self, &start.space, &replay, &plan).await?.count().await?;
         Ok((Start { replay: Some(replay.of), ..start }, owed))
     }
@@ -135,6 +138,7 @@ fn vet(replay: &Replay, origin: &Run, last_success: Option<Timestamp>, plan: &Pl
     }
     let warnings = [
         (!new_sinks.is_empty(), format!("every row is sent to {}, which the run did not have", listed(&new_sinks))),
+        (plan.legs().len() > 1, "a `per: run` script gets only the rows that are sent again".into()),
         (
             replay.is_late,
             "the pipeline has run again since, and may have sent newer rows than these, or the same".into(),

@@ -76,13 +76,13 @@ export default function install({ offset, offsetAt }) {
       const [time, behind] = [wall(date).toUTCString().slice(-12), date.getTimezoneOffset()];
       return `${time}${behind > 0 ? "-" : "+"}${two(Math.abs(behind) / 60)}${two(Math.abs(behind) % 60)}`;
     },
-    toString: (date) => `${date.toDateString()} ${date.toTimeString()}`,
+    toString: (/** @type {Date} */ date) => `${date.toDateString()} ${date.toTimeString()}`,
     toLocaleDateString: (date) => `${date.getMonth() + 1}/${date.getDate()}/${date.getFullYear()}`,
     toLocaleTimeString(date) {
       const hours = date.getHours();
       return `${hours % 12 || 12}:${two(date.getMinutes())}:${two(date.getSeconds())} ${hours < 12 ? "AM" : "PM"}`;
     },
-    toLocaleString: (date) => `${date.toLocaleDateString()}, ${date.toLocaleTimeString()}`,
+    toLocaleString: (/** @type {Date} */ date) => `${date.toLocaleDateString()}, ${date.toLocaleTimeString()}`,
   };
   for (const [name, text] of Object.entries(texts)) {
     methods[name] = /** @this {Date} */ function () {

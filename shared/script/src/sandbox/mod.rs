@@ -14,6 +14,7 @@ use modules::Modules;
 pub use modules::provide;
 use rquickjs::{Context, Ctx, Function, Module, Object, Runtime, Value};
 pub use thrown::Thrown;
+pub(crate) use thrown::settle;
 use weir_core::limits::MB;
 use weir_core::value::Zone;
 use weir_core::{Error, Result};

@@ -74,6 +74,15 @@ impl MySql {
         statement.values.iter().map(|constant| self.clocks.bind(constant.value(), "")).collect::<Vec<_>>().into()
     }
 
+    /// Also gives the session the offset that the pipeline's zone has at their times.
+    async fn values_in_zone(&mut self, statement: &Statement) -> Result<Params> {
+        let offset = self.clocks.offsets(&statement.values)[0];
+        if std::mem::replace(&mut self.clocks.offset, offset) != offset {
+            self.execute(format!("SET time_zone = '{}'", self.clocks.session_zone())).await?;
+        }
+        Ok(self.values(statement))
+    }
+
     /// `CREATE DATABASE IF NOT EXISTS` needs the right to create one even where it exists.
     async fn create_schema(&mut self, table: &TableName) -> Result<()> {
         match &table.schema {
@@ -130,6 +139,10 @@ impl Dialect for MySql {
         catalog::describe(&mut self.db, table, self.is_maria).await.map_err(classify)
     }
 
+    async fn prefer_schema(&mut self, schema: &str) -> Result<()> {
+        self.execute(format!("USE {}", quote(schema))).await
+    }
+
     async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>> {
         let mut columns = self.db.prep(&statement.text).await.map_err(classify)?.columns();
         // A type that depends on a value is known only once that is bound.
@@ -149,11 +162,7 @@ impl Dialect for MySql {
     }
 
     async fn read(&mut self, statement: &Statement, mut gatherer: Gatherer, pages: Pages) -> Result<Page> {
-        let offset = self.clocks.offsets(&statement.values)[0];
-        if std::mem::replace(&mut self.clocks.offset, offset) != offset {
-            self.execute(format!("SET time_zone = '{}'", self.clocks.session_zone())).await?;
-        }
-        let values = self.values(statement);
+        let values = self.values_in_zone(statement).await?;
         let mut rows = self.db.exec_iter(&statement.text, values).await.map_err(classify)?;
         let types = types_of(rows.columns_ref());
         while let Some(row) = rows.next().await.map_err(classify)? {
@@ -224,6 +233,14 @@ impl Dialect for MySql {
 
     async fn execute(&mut self, sql: String) -> Result<()> {
         self.db.query_drop(sql).await.map_err(classify)
+    }
+
+    async fn update(&mut self, statement: &Statement) -> Result<u64> {
+        match self.values_in_zone(statement).await? {
+            Params::Empty => self.execute(statement.text.clone()).await?,
+            values => self.db.exec_drop(&statement.text, values).await.map_err(classify)?,
+        }
+        Ok(self.db.affected_rows())
     }
 
     async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>> {

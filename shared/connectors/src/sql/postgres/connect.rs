@@ -13,6 +13,7 @@ use weir_core::plan::Server;
 use weir_core::{Class, Error, Result};
 
 use super::verify::client_config;
+use crate::sql::dialect::quote;
 use crate::sql::tls::{self, Mode, Tls};
 use crate::sql::within;
 
@@ -26,6 +27,10 @@ pub struct Session {
     pub is_busy: bool,
     /// The setting that makes the server look out for a client that has gone, if it has that.
     watch: &'static str,
+    /// The schema that comes first in its transactions, if not the server's choice.
+    pub schema: Option<String>,
+    /// The driver's own prepared statements are gone, so it can learn of no more types.
+    pub is_spent: bool,
     socket: AbortHandle,
 }
 
@@ -43,12 +48,13 @@ impl Session {
         // When it fails, so does the client's next call, which is where that is dealt with.
         let socket = tokio::spawn(connection).abort_handle();
         let watch = if client.batch_execute(WATCH).await.is_ok() { WATCH } else { "" };
-        Ok(Self { client, is_busy: false, watch, socket })
+        Ok(Self { client, is_busy: false, watch, schema: None, is_spent: false, socket })
     }
 
     /// The statements that begin a transaction of this kind.
     pub fn begin(&self, kind: &str) -> String {
-        format!("BEGIN {kind}; {}", self.watch)
+        let schema = self.schema.as_deref().map(|it| format!("SET LOCAL search_path = {}, public;", quote(it)));
+        format!("BEGIN {kind}; {}{}", self.watch, schema.unwrap_or_default())
     }
 }
 

@@ -34,6 +34,7 @@ use crate::Page;
 const NAME_BYTES: usize = 63;
 
 pub struct Postgres {
+    server: Server,
     session: Session,
     prepared: Prepared,
     zone: Zone,
@@ -41,7 +42,8 @@ pub struct Postgres {
 
 impl Postgres {
     pub async fn connect(server: &Server, zone: &Zone) -> Result<Self> {
-        Ok(Self { session: Session::open(server).await?, prepared: Prepared::default(), zone: zone.clone() })
+        let session = Session::open(server).await?;
+        Ok(Self { server: server.clone(), session, prepared: Prepared::default(), zone: zone.clone() })
     }
 
     fn writer(&mut self) -> Writer<'_> {
@@ -120,8 +122,18 @@ impl Dialect for Postgres {
         catalog::describe(&self.session.client, table).await
     }
 
+    async fn prefer_schema(&mut self, schema: &str) -> Result<()> {
+        self.session.schema = Some(schema.into());
+        Ok(())
+    }
+
     async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>> {
-        read::columns(&self.session, statement, &self.zone).await.map_err(classify)
+        if self.session.is_spent {
+            let schema = self.session.schema.take();
+            self.session = Session::open(&self.server).await?;
+            self.session.schema = schema;
+        }
+        read::columns(&mut self.session, statement, &self.zone).await.map_err(classify)
     }
 
     async fn read(&mut self, statement: &Statement, gatherer: Gatherer, pages: Pages) -> Result<Page> {
@@ -177,6 +189,13 @@ impl Dialect for Postgres {
 
     async fn execute(&mut self, sql: String) -> Result<()> {
         self.run(&sql).await
+    }
+
+    async fn update(&mut self, statement: &Statement) -> Result<u64> {
+        self.session.is_busy = true;
+        let changed = read::update(&self.session, statement, &self.zone).await;
+        self.session.is_busy = false;
+        changed.map_err(classify)
     }
 
     async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>> {

@@ -1,9 +1,9 @@
-//! Statements that read. Each has a transaction of its own, so that its settings hold behind a pooler.
+//! Users' statements. Each has a transaction of its own, so that its settings hold behind a pooler.
 
 use futures_util::TryStreamExt;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{Kind, Type as PgType};
-use tokio_postgres::{Column, Error};
+use tokio_postgres::{Column, Error, SimpleQueryMessage};
 use weir_core::Result;
 use weir_core::value::{Type, Zone};
 
@@ -26,11 +26,11 @@ fn settings(zone: &Zone) -> String {
 
 /// Begins a transaction for `start`. Text is at first left for the server to type, as a string in the query would be,
 /// so that it can stand for a date or a UUID. It is `text` where that says too little, as in `:name IS NULL`.
-async fn begin<T, F>(session: &Session, zone: &Zone, start: impl Fn(PgType) -> F) -> Result<T, Error>
+async fn begin<T, F>(session: &Session, kind: &str, zone: &Zone, start: impl Fn(PgType) -> F) -> Result<T, Error>
 where
     F: Future<Output = Result<T, Error>>,
 {
-    let (client, begin) = (&session.client, format!("{} {}", session.begin("READ ONLY"), settings(zone)));
+    let (client, begin) = (&session.client, format!("{} {}", session.begin(kind), settings(zone)));
     client.batch_execute(&begin).await?;
     match start(PgType::UNKNOWN).await {
         Err(error)
@@ -49,20 +49,38 @@ fn refusal(error: Error) -> weir_core::Error {
     if writes { weir_core::Error::fail(classify(error)) } else { classify(error) }
 }
 
-pub async fn columns(session: &Session, statement: &Statement, zone: &Zone) -> Result<Vec<ResultColumn>, Error> {
+pub async fn columns(session: &mut Session, statement: &Statement, zone: &Zone) -> Result<Vec<ResultColumn>, Error> {
     let client = &session.client;
     let prepare = |untyped| async move {
         let types: Vec<_> = parameters(&statement.values, &untyped).into_iter().map(|(_, ty)| ty).collect();
         client.prepare_typed(&statement.text, &types).await
     };
-    let prepared = begin(session, zone, prepare).await?;
+    let prepared = begin(session, "READ ONLY", zone, prepare).await?;
     let columns = prepared.columns().iter().map(column).collect();
     let types = prepared.params().iter().chain(prepared.columns().iter().map(Column::type_));
     // To learn of such a type, the driver prepares statements that it keeps. A pooler would pass them to other clients.
     let has_own_types = types.map(PgType::oid).any(|oid| PgType::from_oid(oid).is_none());
     drop(prepared);
     client.batch_execute(if has_own_types { "DEALLOCATE ALL; COMMIT" } else { "COMMIT" }).await?;
+    session.is_spent = has_own_types;
     Ok(columns)
+}
+
+/// Without values it needs no transaction, which some statements, such as `VACUUM`, refuse.
+pub async fn update(session: &Session, statement: &Statement, zone: &Zone) -> Result<u64, Error> {
+    let client = &session.client;
+    if statement.values.is_empty() {
+        let count = |message: &_| if let SimpleQueryMessage::CommandComplete(rows) = message { *rows } else { 0 };
+        return Ok(client.simple_query(&statement.text).await?.iter().map(count).sum());
+    }
+    let execute = |untyped| async move {
+        let values = parameters(&statement.values, &untyped);
+        let values: Vec<_> = values.iter().map(|(value, ty)| (value as _, ty.clone())).collect();
+        client.execute_typed(&statement.text, &values).await
+    };
+    let changed = begin(session, "READ WRITE", zone, execute).await;
+    // After a failure, this rolls back.
+    client.batch_execute("COMMIT").await.and(changed)
 }
 
 fn column(column: &Column) -> ResultColumn {
@@ -95,7 +113,7 @@ pub async fn rows(
 ) -> Result<Page> {
     let client = &session.client;
     let query = |untyped| client.query_typed_raw(&statement.text, parameters(&statement.values, &untyped));
-    let mut rows = std::pin::pin!(begin(session, zone, query).await.map_err(refusal)?);
+    let mut rows = std::pin::pin!(begin(session, "READ ONLY", zone, query).await.map_err(refusal)?);
     while let Some(row) = rows.try_next().await.map_err(refusal)? {
         if let Some(page) = gatherer.add(&Fetched(row, zone)) {
             pages.send(page).await.map_err(abandoned)?;

@@ -135,6 +135,11 @@ impl Dialect for Sqlite {
         self.with(move |db| describe(db, &table)).await
     }
 
+    /// It has none.
+    async fn prefer_schema(&mut self, _: &str) -> Result<()> {
+        Ok(())
+    }
+
     async fn columns(&mut self, statement: &Statement) -> Result<Vec<ResultColumn>> {
         let (statement, zone) = (statement.clone(), self.zone.clone());
         self.with(move |db| read::columns(db, &statement, &zone)).await
@@ -204,6 +209,20 @@ impl Dialect for Sqlite {
 
     async fn execute(&mut self, sql: String) -> Result<()> {
         self.with(move |db| db.execute_batch(&sql)).await
+    }
+
+    async fn update(&mut self, statement: &Statement) -> Result<u64> {
+        let (statement, zone) = (statement.clone(), self.zone.clone());
+        let update = move |db: &Connection| {
+            // `changes` would also tell of an earlier statement, after one that changes no rows.
+            let before = db.total_changes();
+            match statement.values.is_empty() {
+                true => db.execute_batch(&statement.text)?,
+                false => drop(read::prepare(db, &statement, &zone)?.raw_execute()?),
+            }
+            Ok(if db.total_changes() == before { 0 } else { db.changes() })
+        };
+        self.with(update).await
     }
 
     async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>> {

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::mistake::Mistake;
+
 /// A file, and then the files that it imports.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Program {
@@ -22,6 +24,22 @@ pub struct Module {
     /// Offsets into `code`, ascending, each with the offset of the same token in the user's text.
     pub marks: Vec<(usize, usize)>,
 }
+
+/// A file and all that it imports, as far as they could be read.
+#[derive(Default)]
+pub struct Linked {
+    pub program: Program,
+    /// The path and the text of each module, in the program's order. Only those before a mistake are in the program.
+    pub sources: Vec<(String, String)>,
+    /// In the last module that was read, by its index in `sources`. Spans are offsets into its text.
+    pub mistakes: Option<(usize, Vec<Mistake>)>,
+}
+
+/// Gives the text of the file at a path from the pipeline's folder, or why it cannot.
+pub type ReadFile<'a> = &'a mut dyn FnMut(&str) -> Result<String, String>;
+
+/// Makes a program of a file's path and text.
+pub type Link = fn(&str, &str, ReadFile<'_>) -> Linked;
 
 /// A byte of a module's text, as the user wrote that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
