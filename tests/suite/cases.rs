@@ -82,3 +82,8 @@ fn scripts() {
 fn steps() {
     play_all("tests/cases/steps");
 }
+
+#[test]
+fn tasks() {
+    play_all("tests/cases/tasks");
+}

@@ -23,3 +23,4 @@ mod simulation;
 mod sql;
 mod stores;
 mod summaries;
+mod tasks;
