@@ -19,3 +19,8 @@ fn the_core_does_no_io() {
 fn the_engine_does_not_know_where_it_runs() {
     assert_lacks("weir-engine", &["aws-sdk", "aws-config", "lambda_runtime", "weir-local", "weir-aws"]);
 }
+
+#[test]
+fn only_the_function_that_starts_a_run_reads_typescript() {
+    ["weir-extract", "weir-transform", "weir-load", "weir-finish"].iter().for_each(|name| assert_lacks(name, &["oxc"]));
+}

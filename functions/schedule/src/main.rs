@@ -1,4 +1,4 @@
 #[tokio::main]
 async fn main() -> Result<(), lambda_runtime::Error> {
-    weir_aws::serve(weir_aws::stages::schedule).await
+    weir_aws::serve(async |stack, request| weir_aws::stages::schedule(stack, request, weir_compile::open).await).await
 }

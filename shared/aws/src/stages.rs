@@ -6,7 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::time::Instant;
-use weir_core::plan::Definition;
+use weir_core::mistake::Mistakes;
+use weir_core::plan::{Definition, Pipeline};
 use weir_core::space::Space;
 use weir_core::{Error, Result, json, limits};
 use weir_engine::{Adjustment, Ending, Job, Loader, Report, Run, Stage, Start, Status, Ticket, next};
@@ -95,7 +96,14 @@ pub struct Item {
     segment: u64,
 }
 
-pub async fn schedule(stack: &Stack, request: Request) -> Result<Started> {
+type ReadFile = fn(&str) -> Result<String, String>;
+
+/// `open` compiles scripts. It is handed in so that no other function depends on the compiler.
+pub async fn schedule(
+    stack: &Stack,
+    request: Request,
+    open: fn(Definition, ReadFile) -> Result<Pipeline, Mistakes>,
+) -> Result<Started> {
     let run = match (request.hand_over, request.definition) {
         (Some(ticket), None) => hand_over(stack, &ticket).await?,
         (None, Some(text)) => {
@@ -104,7 +112,7 @@ pub async fn schedule(stack: &Stack, request: Request) -> Result<Started> {
             let label = request.file.unwrap_or_else(|| "pipeline".into());
             let definition = Definition { label, text, default_name, files: request.files, ..Definition::default() };
             let missing = |path: &str| Err(format!("{path} is not among the `files` that came with the pipeline"));
-            let pipeline = weir_compile::open(definition, missing).map_err(Error::fail)?;
+            let pipeline = open(definition, missing).map_err(Error::fail)?;
             let as_text = |value: &RawValue| (value.get() != "null").then(|| json::unquoted(value.get()).into_owned());
             let params = request.params.into_iter().map(|(name, value)| (name, as_text(&value))).collect();
             let asked = Start { params, fresh: request.fresh, ..Start::new(pipeline, request.space) };

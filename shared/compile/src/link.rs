@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use weir_core::mistake::Mistake;
-pub use weir_core::program::{Linked, ReadFile};
+use weir_core::program::{Linked, ReadFile};
 use weir_core::wording::{listed, suggestion};
 
 use crate::typescript::{Stripped, strip};
@@ -125,6 +125,7 @@ mod tests {
         );
         assert_eq!(run(&[("s.js", "// a\n\nif (true)\n  throw '不行'")]), "s.js:4: 不行");
         assert_eq!(run(&[("s.js", "\n\nthrow null")]), "s.js:3: null");
+        assert_eq!(run(&[("s.js", "try {\n  f()\n} finally {\n}")]), "s.js:2: ReferenceError: f is not defined");
         assert_eq!(
             run(&[("s.js", "const a = { f: () => a, g: JSON.parse };\na\n  .f('名字名字')\n  .g(\n'!')\n  .f()")])[..7],
             *"s.js:4:"
@@ -142,6 +143,13 @@ mod tests {
         assert!(run(&[("s.js", "for (;;) try { for (;;); } catch {}")]).contains("`timeout` of 2s"));
         assert!(run(&[("s.js", "/(a+)+$/.test('a'.repeat(60) + 'b')")]).contains("`timeout`"));
         assert!(run(&[("s.js", "let all; for (;;) all = { all }")]).contains("`memory` than its 16 MB"));
+        for caught in ["try { eat() } catch {}", "new Promise(eat).catch(() => {})"] {
+            let code = format!("var result = ''; function eat() {{ for (let all;;) all = {{ all }} }} {caught}");
+            assert!(run(vec![("s.js", &*code.leak())].leak()).contains("`memory`"), "{caught}");
+        }
+        assert!(
+            run(&[("s.js", "var result = ''; new Promise(() => { for (;;); }).catch(() => {})")]).contains("`timeout`")
+        );
         assert!(run(&[("s.js", "const f = () => [1].map(f); f()")]).contains("stack"));
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use oxc_allocator::Allocator;
-use oxc_ast::ast::{Argument, CallExpression, Expression, Program, Statement, ThrowStatement};
+use oxc_ast::ast::{Argument, CallExpression, Expression, Program, Statement, ThrowStatement, TryStatement};
 use oxc_ast_visit::{VisitMut, walk_mut};
 use oxc_codegen::{Codegen, CodegenOptions, CommentOptions};
 use oxc_parser::Parser;
@@ -13,7 +13,7 @@ use oxc_transformer::{TransformOptions, Transformer};
 use weir_core::json;
 use weir_core::limits::MB;
 use weir_core::mistake::{Mistake, Span};
-use weir_script::Module;
+use weir_core::program::Module;
 
 /// oxc reads by recursion, and a byte of text can open a level.
 const STACK_PER_BYTE: usize = 8 * 1024;
@@ -110,6 +110,18 @@ impl<'a> VisitMut<'a> for Walk<'a> {
         walk_mut::walk_call_expression(self, call);
     }
 
+    /// `try {…}` becomes `try { try {…} catch (e) { throw $caught(e) } }`, which sees a lack of memory first.
+    fn visit_try_statement(&mut self, attempt: &mut TryStatement<'a>) {
+        walk_mut::walk_try_statement(self, attempt);
+        let wrapper = "try {} catch ($error) { throw $caught($error) }";
+        let mut wrapper = Parser::new(self.allocator, wrapper, SourceType::script()).parse().program.body;
+        Unplaced.visit_statements(&mut wrapper);
+        if let Some(Statement::TryStatement(inner)) = wrapper.first_mut() {
+            std::mem::swap(&mut inner.block.body, &mut attempt.block.body);
+            attempt.block.body = wrapper;
+        }
+    }
+
     /// `throw x` becomes `throw $thrown(x)`, which notes the line of a value that is no `Error`.
     fn visit_throw_statement(&mut self, throw: &mut ThrowStatement<'a>) {
         walk_mut::walk_throw_statement(self, throw);
@@ -120,6 +132,15 @@ impl<'a> VisitMut<'a> for Walk<'a> {
             std::mem::swap(argument, &mut throw.argument);
             throw.argument = Expression::CallExpression(call);
         }
+    }
+}
+
+/// Keeps weir's own code out of the source map.
+struct Unplaced;
+
+impl VisitMut<'_> for Unplaced {
+    fn visit_span(&mut self, span: &mut oxc_span::Span) {
+        *span = oxc_span::SPAN;
     }
 }
 

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
-use weir_connectors::{Page, Source};
 use weir_core::plan;
-use weir_core::rows::Field;
+use weir_core::rows::Batch;
 use weir_core::{Error, Result};
-use weir_script::Feed;
+use weir_script::{Batches, Feed};
 
 use crate::run::SourceState;
 use crate::{Job, Run};
@@ -69,12 +69,15 @@ impl Kept {
 
 #[async_trait]
 impl Feed for Kept {
-    async fn open(&self) -> Result<Box<dyn Source>> {
+    /// All have the same columns, so a script knows them from the start.
+    async fn open(&self) -> Result<Batches> {
         let fields = match self.leg.input_widest {
-            Some(index) => self.job.held_segment(index).await?.0.rows.batch.fields,
+            Some(index) => kept(self.job.clone(), index).await?.fields,
             None => Vec::new(),
         };
-        Ok(Box::new(KeptSource { job: self.job.clone(), segments: self.leg.input.clone(), fields }))
+        let job = self.job.clone();
+        let batches = stream::iter(self.leg.input.clone()).then(move |index| kept(job.clone(), index));
+        Ok(batches.map(move |batch| batch?.widened(&fields).map_err(Error::fail)).boxed())
     }
 
     fn origin(&self) -> Option<&plan::Source> {
@@ -82,26 +85,6 @@ impl Feed for Kept {
     }
 }
 
-/// All its pages have the same columns, so a script knows them from the start.
-struct KeptSource {
-    job: Job,
-    segments: Range<u64>,
-    fields: Vec<Field>,
-}
-
-#[async_trait]
-impl Source for KeptSource {
-    async fn read(&mut self) -> Result<Page> {
-        let Some(index) = self.segments.next() else { return Ok(Page::default()) };
-        let batch = self.job.held_segment(index).await?.0.rows.batch;
-        Ok(Page { batch: batch.widened(&self.fields).map_err(Error::fail)?, ..Page::default() })
-    }
-
-    fn is_done(&self) -> bool {
-        self.segments.is_empty()
-    }
-
-    fn checkpoint(&self) -> String {
-        String::new()
-    }
+async fn kept(job: Job, segment: u64) -> Result<Batch> {
+    Ok(job.held_segment(segment).await?.0.rows.batch)
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::{StreamExt, stream};
 use tokio::sync::Mutex;
-use weir_connectors::{Page, Source, open_source};
+use weir_connectors::{Source, open_source};
 use weir_core::rows::{Batch, Reject, Rows};
 use weir_core::value::Zone;
 use weir_core::{Result, plan};
-use weir_script::Feed;
+use weir_script::{Batches, Feed};
 
 use crate::extract::assemble;
 use crate::steps::{Purpose, Stepper};
@@ -76,8 +77,8 @@ impl Piped {
 
 #[async_trait]
 impl Feed for Piped {
-    async fn open(&self) -> Result<Box<dyn Source>> {
-        Ok(Box::new(self.clone().start().await?))
+    async fn open(&self) -> Result<Batches> {
+        Ok(stream::try_unfold(self.clone().start().await?, Reading::pass_on).boxed())
     }
 
     fn origin(&self) -> Option<&plan::Source> {
@@ -86,6 +87,15 @@ impl Feed for Piped {
 }
 
 impl Reading {
+    async fn pass_on(mut self) -> Result<Option<(Batch, Self)>> {
+        if self.source.is_done() {
+            return Ok(None);
+        }
+        let (rows, rejects) = self.next().await?;
+        self.piped.rejects.lock().await.extend(rejects);
+        Ok(Some((rows.batch, self)))
+    }
+
     async fn next(&mut self) -> Result<(Rows, Vec<Reject>), Refusal> {
         let Piped { stepper, leg, .. } = &self.piped;
         let mut segment = assemble(vec![self.source.read().await?], *leg, self.read, &stepper.plan);
@@ -96,28 +106,11 @@ impl Reading {
     }
 }
 
-#[async_trait]
-impl Source for Reading {
-    async fn read(&mut self) -> Result<Page> {
-        let (rows, rejects) = self.next().await?;
-        self.piped.rejects.lock().await.extend(rejects);
-        Ok(Page { batch: rows.batch, ..Page::default() })
-    }
-
-    fn is_done(&self) -> bool {
-        self.source.is_done()
-    }
-
-    fn checkpoint(&self) -> String {
-        String::new()
-    }
-}
-
 impl Preview {
     async fn read(last: Piped, limit: usize) -> Result<Self, Refusal> {
         let zone = last.stepper.plan.context.zone.clone();
         let (mut preview, mut reading, mut wanted) = (Self { zone, ..Self::default() }, last.start().await?, limit);
-        while wanted > 0 && preview.rejects.len() < limit && !reading.is_done() {
+        while wanted > 0 && preview.rejects.len() < limit && !reading.source.is_done() {
             let (rows, rejects) = reading.next().await?;
             let last = rows.positions.get(wanted - 1).copied().unwrap_or(reading.read);
             preview.rejects.extend(rejects.into_iter().filter(|reject| reject.position <= last));

@@ -3,16 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use async_trait::async_trait;
-use tokio::sync::OnceCell;
-use weir_connectors::{Access, Page, Source};
-use weir_core::limits::MB;
-use weir_core::plan::{self, Script};
-use weir_core::rows::{Batch, Faults, Rows};
-use weir_core::{Error, Result};
+use weir_connectors::{Access, Page};
+use weir_core::Result;
+use weir_core::plan::Script;
+use weir_core::rows::{Faults, Rows};
 
 use crate::call::Order;
-use crate::input::{Batches, feeds, next_batch};
+use crate::input::feeds;
 use crate::output::Outlet;
 use crate::{Feed, Runner};
 
@@ -28,28 +25,24 @@ pub struct Made {
 #[derive(Default)]
 pub struct Shelves(Mutex<BTreeMap<String, Vec<Arc<dyn Feed>>>>);
 
-/// An input that is read once for all chunks.
-struct Shelved {
-    feed: Arc<dyn Feed>,
-    room: usize,
-    batches: OnceCell<Vec<Batch>>,
-}
-
 impl Runner {
     pub async fn chunk(&self, script: &Arc<Script>, rows: Rows, access: &Access) -> Result<Made> {
-        let shelved = |feed| Arc::new(Shelved { feed, room: script.memory, batches: OnceCell::new() }) as _;
         let others = {
             let mut shelves = self.0.shelves.0.lock().unwrap_or_else(PoisonError::into_inner);
-            let all = || feeds(self, script, access).map(shelved).collect();
-            shelves.entry(script.label.clone()).or_insert_with(all).clone()
+            shelves.entry(script.label.clone()).or_insert_with(|| feeds(&self.0.plan, script, access)).clone()
         };
         let feeds = [Arc::new(rows.batch) as Arc<dyn Feed>].into_iter().chain(others).map(Some).collect();
         let order = Order { runner: self.clone(), script: script.clone(), feeds, outlet: Outlet::Keep };
         let ended = order.start()?.end().await?;
-        let (Page { batch, faults, .. }, read, count) = (ended.last, ended.read_before, rows.positions.len());
+        let (Page { batch, mut faults, originals, .. }, read, count) =
+            (ended.last, ended.read_before, rows.positions.len());
         let is_traced = read.len() == batch.len
             && [0].iter().chain(&read).zip(&read).all(|(before, now)| *now > 0 && now - before <= 1)
             && read.last() == Some(&count);
+        // Its position may be another source record's, so the reason keeps the row itself.
+        for (row, given) in originals.spelled.iter().filter(|_| !is_traced) {
+            faults.entry(*row).and_modify(|fault| *fault += &format!("; the script gave {given}"));
+        }
         // Rows that cannot be told apart by what was read are spread, so that each still counts on its own.
         let is_spread = read.first() == read.last() || read.len() < batch.len;
         let position = |row: usize| {
@@ -59,37 +52,5 @@ impl Runner {
         // With no rows to go by, it was called only for its fields.
         let batch = if count == 0 { batch.slice(0..0) } else { batch };
         Ok(Made { rows: Rows { positions: (0..batch.len).map(position).collect(), batch }, faults, is_traced })
-    }
-}
-
-#[async_trait]
-impl Feed for Batch {
-    async fn open(&self) -> Result<Box<dyn Source>> {
-        Ok(Box::new(Batches(vec![self.clone()].into())))
-    }
-}
-
-#[async_trait]
-impl Feed for Shelved {
-    async fn open(&self) -> Result<Box<dyn Source>> {
-        let read = async || {
-            let (mut source, mut batches, mut bytes) = (self.feed.open().await?, Vec::new(), 0);
-            while let Some(batch) = next_batch(&mut *source).await? {
-                bytes += batch.bytes();
-                if bytes > self.room {
-                    let limit = self.room / MB;
-                    return Err(Error::fail(format!(
-                        "`per: chunk` keeps it whole, and it is larger than the script's `memory` of {limit} MB"
-                    )));
-                }
-                batches.push(batch);
-            }
-            Ok(batches)
-        };
-        Ok(Box::new(Batches(self.batches.get_or_try_init(read).await?.clone().into())))
-    }
-
-    fn origin(&self) -> Option<&plan::Source> {
-        self.feed.origin()
     }
 }

@@ -13,7 +13,6 @@ mod values;
 
 pub use chunk::Made;
 pub use console::{Console, Said};
-pub use input::Feed;
+pub use input::{Batches, Feed};
 pub use modules::{DECLARATIONS, MODULES};
 pub use runner::{Runner, Services, Terms};
-pub use weir_core::program::{Module, Place, Program};

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use rquickjs::{Object, Value as Js};
+use rquickjs::Object;
 use tokio::sync::mpsc;
 use weir_connectors::{PAGE_BYTES, PAGE_ROWS, Page};
 use weir_core::json::{self, Tree};
@@ -10,6 +10,7 @@ use weir_core::limits::{COLUMNS, MB, RECORD_BYTES};
 use weir_core::records::{Form, Selection};
 use weir_core::rows::{Batch, Builder, Column, Field};
 use weir_core::value::{Decimal, Digits, EXACT_IN_FLOAT, Fault, Type, Value, Zone, cast};
+use weir_core::wording::counted;
 use weir_core::{Error, Result};
 
 use crate::input::Input;
@@ -91,19 +92,13 @@ impl Output {
     }
 
     /// The values of an array in order, or those of an object by name.
-    pub fn cells(fields: &[Field], row: &Js<'_>) -> rquickjs::Result<Vec<Given>> {
+    pub fn cells(fields: &[Field], row: &Object<'_>) -> rquickjs::Result<Vec<Given>> {
         let is_json = |index: usize| fields.get(index).is_some_and(|field| field.ty == Type::Json);
-        match (row.as_array(), row.as_object()) {
-            (Some(array), _) => {
+        match row.as_array() {
+            Some(array) => {
                 (0..array.len().min(COLUMNS + 1)).map(|at| Given::of(&array.get(at)?, is_json(at))).collect()
             }
-            (_, Some(object)) => {
-                fields.iter().map(|it| Given::of(&object.get(&*it.name)?, it.ty == Type::Json)).collect()
-            }
-            _ => Err(rquickjs::Exception::throw_type(
-                row.ctx(),
-                "a row is an array, or an object with its fields' names",
-            )),
+            None => fields.iter().map(|it| Given::of(&row.get(&*it.name)?, it.ty == Type::Json)).collect(),
         }
     }
 
@@ -111,7 +106,7 @@ impl Output {
     pub fn write(&mut self, cells: &[Given], input: Option<&Input>, zone: &Zone) {
         let (mut bytes, mut fault) = (0, None::<Fault>);
         for (index, (Declared { field, .. }, column)) in self.fields.iter().zip(&mut self.columns).enumerate() {
-            let given = cells.get(index).map_or(Ok(Value::Null), Given::value).map(|it| with_zeros(it, field, input));
+            let given = cells.get(index).map_or(Ok(Value::Null), Given::value).map(|it| as_it_came(it, field, input));
             if field.ty == Type::Int && matches!(given, Ok(Value::Float(it)) if it.abs() > EXACT_IN_FLOAT as f64) {
                 self.doubted.get_or_insert_with(|| field.name.clone());
             }
@@ -131,7 +126,8 @@ impl Output {
             );
         }
         if cells.iter().skip(self.fields.len()).any(|cell| !matches!(cell, Given::Plain(Value::Null))) {
-            fault = Some(format!("the row has {} values, for {} fields", cells.len(), self.fields.len()));
+            fault =
+                Some(format!("the row has {} values, for {}", cells.len(), counted(self.fields.len() as u64, "field")));
         }
         if let Some(fault) = fault {
             let (row, spelled) = (self.len(), self.spell(cells, zone));
@@ -184,15 +180,19 @@ impl Output {
     }
 }
 
-/// A number has no trailing zeros, so one that is as the input had it gets them back.
-fn with_zeros<'a>(value: Value<'a>, field: &Field, input: Option<&Input>) -> Value<'a> {
-    let number = match (value, field.ty) {
-        (Value::Int(int), Type::NUMERIC | Type::Text) => int as f64,
-        (Value::Float(float), Type::NUMERIC | Type::Text) => float,
-        _ => return value,
+/// JavaScript has no trailing zeros, and one `null`. A value that is as the input had it gets its spelling back.
+fn as_it_came<'a>(value: Value<'a>, field: &Field, input: Option<&'a Input>) -> Value<'a> {
+    let is_same = |had: &Value<'_>| match (value, *had) {
+        (Value::Int(int), Value::Numeric(had)) => Decimal::from(int) == had,
+        (Value::Float(float), Value::Numeric(had)) => Decimal::from_float(float) == Some(had),
+        (Value::Json(text), Value::Json(had)) => !text.starts_with(['[', '{']) && json::compare(text, had).is_eq(),
+        (Value::Null, Value::Json("null")) => true,
+        _ => false,
     };
-    match input.and_then(|input| input.last(&field.name)) {
-        Some(Value::Numeric(had)) if Decimal::from_float(number) == Some(had) => Value::Numeric(had),
+    match (value, field.ty) {
+        (Value::Int(_) | Value::Float(_), Type::NUMERIC | Type::Text) | (Value::Json(_) | Value::Null, Type::Json) => {
+            input.and_then(|input| input.last(&field.name)).filter(is_same).unwrap_or(value)
+        }
         _ => value,
     }
 }

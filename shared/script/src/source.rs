@@ -17,8 +17,10 @@ use crate::{Feed, Runner};
 
 pub struct ScriptSource {
     pages: mpsc::Receiver<Page>,
-    /// `None` once the last page has been read.
+    /// `None` once it has ended.
     running: Option<Running>,
+    /// What it ended with, until the pages before that have been read.
+    last: Option<Page>,
     fields: Option<Vec<Selection>>,
     zone: Zone,
 }
@@ -32,28 +34,40 @@ impl ScriptSource {
         access: &Access,
     ) -> Result<Self> {
         let (sender, pages) = mpsc::channel(1);
-        let feeds = [rows].into_iter().chain(feeds(runner, script, access).map(Some)).collect();
+        let feeds = [rows].into_iter().chain(feeds(&runner.0.plan, script, access).into_iter().map(Some)).collect();
         let running = Order { runner: runner.clone(), script: script.clone(), feeds, outlet: Outlet::Stream(sender) };
-        Ok(Self { pages, running: Some(running.start()?), fields, zone: runner.0.plan.context.zone.clone() })
+        Ok(Self {
+            pages,
+            running: Some(running.start()?),
+            last: None,
+            fields,
+            zone: runner.0.plan.context.zone.clone(),
+        })
+    }
+
+    fn selected(&self, page: Page) -> Result<Page> {
+        match self.fields.as_ref().filter(|_| !page.batch.fields.is_empty()) {
+            Some(fields) => page.select(fields, &self.zone).map_err(|error| error.at("the script's output")),
+            None => Ok(page),
+        }
     }
 }
 
 #[async_trait]
 impl Source for ScriptSource {
     async fn read(&mut self) -> Result<Page> {
-        let page = match self.pages.recv().await {
-            Some(page) => page,
-            None if let Some(running) = self.running.take() => running.end().await?.last,
-            None => Page::default(),
-        };
-        match self.fields.as_ref().filter(|_| !page.batch.fields.is_empty()) {
-            Some(fields) => page.select(fields, &self.zone).map_err(|error| error.at("the script's output")),
-            None => Ok(page),
+        if let Some(running) = &mut self.running {
+            tokio::select! {
+                Some(page) = self.pages.recv() => return self.selected(page),
+                ended = running.end() => (self.last, self.running) = (Some(ended?.last), None),
+            }
         }
+        let page = self.pages.try_recv().ok().or_else(|| self.last.take());
+        self.selected(page.unwrap_or_default())
     }
 
     fn is_done(&self) -> bool {
-        self.running.is_none()
+        self.running.is_none() && self.last.is_none()
     }
 
     fn can_continue(&self) -> bool {

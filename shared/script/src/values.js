@@ -28,8 +28,11 @@ function spelled(_, value) {
   return value;
 }
 
-/** @param {{ isExact(number: string): boolean }} host */
-export default function install({ isExact }) {
+/**
+ * Its `Date` is the engine's own, which is quicker than the one that scripts have, and makes the same objects.
+ * @param {{ isExact(number: string): boolean, Date: DateConstructor }} host
+ */
+export default function install({ isExact, Date }) {
   /** @type {(key: string, value: unknown, context?: { source: string }) => unknown} */
   function revived(_, value, context) {
     const source = typeof value === "number" ? context?.source : undefined;

@@ -11,6 +11,7 @@ use crate::sandbox::{hidden, install};
 pub fn furnish(ctx: &Ctx<'_>) -> Result<()> {
     let host = Object::new(ctx.clone())?;
     host.set("isExact", Function::new(ctx.clone(), |text: String| Decimal::parse(&text).and_then(exact).is_some())?)?;
+    host.set("Date", hidden(ctx).get::<_, Js>("Date")?)?;
     hidden(ctx).set("values", install(ctx, "values", include_str!("values.js"), host)?)
 }
 

@@ -5,6 +5,7 @@ use crate::harness::{Database, on_databases};
 
 on_databases!(
     statements_bind_their_values,
+    a_transaction_is_whole_or_undone,
     a_script_reads_on_from_a_table_or_a_query,
     an_input_is_its_own_query_or_a_table_that_is_dropped
 );
@@ -93,8 +94,24 @@ fn postgres_can_be_asked_for_its_own_types_again_and_again() {
     assert_eq!(values(database.project(""), "db", first, asked), json!(["x", "y", true]));
 }
 
+fn a_transaction_is_whole_or_undone(database: &Database) {
+    database.sql("CREATE TABLE t (id int PRIMARY KEY)");
+    let first =
+        "const fails = sql => { try { db.getDataSource('db').executeUpdate(sql) } catch { return true } return false }";
+    let asked = "fails('begin; insert into t values (1); commit'), fails('begin; insert into t values (2)'),
+        fails('begin; insert into t values (3); insert into t values (1); commit'), fails('insert into t values (4)')";
+    assert_eq!(values(database.project(""), "db", first, asked), json!([false, true, true, false]));
+    assert_eq!(database.sql("SELECT id FROM t ORDER BY id"), ["1", "4"]);
+}
+
 #[test]
-fn a_transaction_is_not_left_open() {
-    let project = with_source(Database::sqlite().project(""), "db", "db.getDataSource('db').executeUpdate('BEGIN')");
-    project.run().failed_with(&["s.ts:1", "each call commits by itself"]);
+fn the_null_of_json_stays_apart_from_that_of_sql() {
+    let database = Database::postgres();
+    database.sql("CREATE TABLE t AS SELECT * FROM (VALUES (1, 'null'::jsonb), (2, NULL), (3, '1.0')) AS given (id, v)");
+    let project = database.project(
+        "{source: {sql: {connection: db, table: t}}, steps: [script: s.js], sinks: [sql: {connection: db, table: u}]}",
+    );
+    project.write("s.js", super::legs::TOTALS);
+    project.run().succeeded();
+    assert_eq!(database.sql("SELECT v FROM u ORDER BY id"), ["null", "NULL", "1.0"]);
 }

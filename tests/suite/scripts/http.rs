@@ -77,13 +77,10 @@ fn a_request_that_hangs_meets_its_own_timeout_or_the_scripts() {
         project.run().failed_with(&["s.ts:1: GET http://127.0.0.1", "/a: no reply within the `timeout` of 50ms"]);
     assert!(!report.to_string().contains("k3y"));
 
-    let project = with_source(
-        Project::new(),
-        "http], timeout: [200ms",
-        &format!("for (;;) try {{ http.get('{}') }} catch {{}}", api.url),
-    );
-    project.write("p.yaml", &project.read("p.yaml").replace("[200ms]", "200ms"));
-    project.run().failed_with(&["longer than its `timeout` of 200ms"]);
+    let project =
+        with_source(Project::new(), "", &format!("try {{ http.get('{}') }} catch {{}} return [[1]]", api.url));
+    project.write("p.yaml", "source: {script: {file: s.ts, allow: http, timeout: 500ms}}");
+    project.run().failed_with(&["longer than its `timeout` of 500ms"]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use weir_engine::{Stage, Status, next};
 use crate::harness::{Api, Cloud, Database, Project, Reply, numbers, step};
 
 /// Adds a running total to each row.
-const TOTALS: &str = "function onProcessFields(context) { return [...context.getInput().getFields(), { name: 'total', dataType: 'I' }] }
+pub const TOTALS: &str = "function onProcessFields(context) { return [...context.getInput().getFields(), { name: 'total', dataType: 'I' }] }
     function onProcessData(context) {
         for (var input = context.getInput(), total = 0; input.hasNext(); ) {
             const row = input.nextRow();
@@ -91,6 +91,23 @@ fn a_script_knows_from_the_start_the_columns_that_only_later_pages_have() {
     project.write("s.js", TOTALS);
     project.run().succeeded();
     assert_eq!((project.column("x"), project.column("late")), (json!([1, 1.5]), json!([null, true])));
+}
+
+#[test]
+fn an_input_that_widens_is_never_rounded_to_the_fields_that_it_gave() {
+    let long = json!(vec![json!({"x": 1, "pad": "x".repeat(1 << 20)}); 5]).to_string().leak();
+    let project = |first_page| {
+        let api = Api::paged(vec![first_page, r#"[{"x": 1.5}]"#]);
+        let input = api.source().replace("source:", "").trim().to_owned();
+        let project =
+            Project::of(&format!("source: {{script: {{file: s.js, inputs: [{input}]}}}}\nsinks: [file: out.jsonl]"));
+        project.write("s.js", &TOTALS.replace("getInput()", "getInput(1)"));
+        project
+    };
+    let short = project(r#"[{"x": 1}]"#);
+    short.run().succeeded();
+    assert_eq!(short.column("x"), json!([1, 1.5]));
+    project(long).run().failed_with(&["input 1: `getFields` has given `", "under `fields`"]);
 }
 
 #[test]

@@ -9,8 +9,8 @@ use oxc_ast::ast::{Argument, CallExpression, Expression, Program, Statement};
 use oxc_ast_visit::{VisitMut, walk_mut};
 use oxc_parser::Parser;
 use oxc_span::{GetSpan, GetSpanMut, SourceType};
+use weir_core::program::Linked;
 
-use crate::link::Linked;
 use crate::typescript::strip_and;
 
 pub fn pin(linked: &mut Linked) {

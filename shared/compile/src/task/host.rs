@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use rquickjs::{Ctx, Exception, Function, Object, Result};
 use weir_core::mistake::Span;
-
-use crate::link::Linked;
+use weir_core::program::Linked;
 
 pub fn new<'js>(ctx: &Ctx<'js>, linked: &Arc<Linked>) -> Result<Object<'js>> {
     let (host, linked) = (Object::new(ctx.clone())?, linked.clone());

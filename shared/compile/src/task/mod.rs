@@ -5,16 +5,17 @@ mod host;
 
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use rquickjs::{Ctx, Function, Object, Value};
 use weir_core::limits::{MB, PIPELINE_BYTES, TASK_BYTES, TASK_MEMORY, TASK_TIME};
 use weir_core::mistake::{Document, Mistake, Mistakes};
 use weir_core::plan::{Definition, Pipeline};
+use weir_core::program::Linked;
 use weir_core::value::Zone;
-use weir_script::sandbox::{self, Clock, Limits, Sandbox, Thrown};
+use weir_script::sandbox::{self, Clock, GRACE, Limits, Sandbox, Thrown};
 
-use crate::link::{Linked, link};
+use crate::link::link;
 
 const BUILDER: &str = "expr_builder";
 
@@ -55,15 +56,16 @@ pub fn open(
 
 /// The JSON that it builds, or else a module and its mistakes.
 fn evaluate(linked: &Arc<Linked>) -> Result<String, (usize, Vec<Mistake>)> {
-    let shared = linked.clone();
+    let (shared, (end, ended)) = (linked.clone(), mpsc::channel());
+    let (limits, (clock, _leash)) = (Limits { timeout: TASK_TIME, memory: TASK_MEMORY }, Clock::start(TASK_TIME));
     let thread = sandbox::spawn(move || {
-        let (limits, (clock, _leash)) = (Limits { timeout: TASK_TIME, memory: TASK_MEMORY }, Clock::start(TASK_TIME));
         let (program, print) = (shared.program.clone().into(), Rc::new(|text: &str| tracing::info!("{text}")));
         let sandbox = Sandbox { program, limits, clock: clock.into(), zone: Zone::UTC, print };
-        sandbox.run(|ctx| build(ctx, &sandbox, &shared))
+        end.send(sandbox.run(|ctx| build(ctx, &sandbox, &shared))).is_ok()
     });
     let whole = |message: String| (0, vec![Mistake::new(&(0..0), message)]);
-    match thread.map_err(|error| whole(error.message))?.join().unwrap_or_else(|it| std::panic::resume_unwind(it)) {
+    thread.map_err(|error| whole(error.message))?;
+    match ended.recv_timeout(TASK_TIME + GRACE).map_err(|_| whole(limits.late()))? {
         Ok(Some(json)) if json.len() <= TASK_BYTES => Ok(json),
         Ok(Some(_)) => Err(whole(format!("what a task builds is at most {} MB as JSON", TASK_BYTES / MB))),
         Ok(None) => {
@@ -86,6 +88,6 @@ fn build<'js>(ctx: &Ctx<'js>, sandbox: &Sandbox, linked: &Arc<Linked>) -> rquick
     sandbox::provide(ctx, BUILDER, builder.get("exports")?)?;
     let main = sandbox.main(ctx, &[])?;
     // An `async` function may still have nodes to add.
-    ctx.drain_jobs().map_err(|error| error.into_value(ctx).map_or_else(|error| error, |value| ctx.throw(value)))?;
+    sandbox::settle(ctx)?;
     builder.get::<_, Function>("json")?.call((main.get::<_, Value>("exports")?,))
 }

@@ -8,7 +8,7 @@ use weir_core::plan::{Connection, Mode, Query, Relation, SqlSink, TableName};
 use weir_core::records::Selection;
 use weir_core::rows::Batch;
 use weir_core::sql::Flavor;
-use weir_core::{Error, Result};
+use weir_core::{Class, Error, Result};
 
 use super::dialect::{Dialect, Purpose};
 use super::gather::{Gathered, Gatherer};
@@ -71,7 +71,7 @@ impl Database {
     async fn with<T>(&mut self, work: impl AsyncFnOnce(&mut dyn Dialect) -> Result<T>) -> Result<T> {
         let mut dialect = self.take().await?;
         let done = work(&mut *dialect).await;
-        self.dialect = done.as_ref().err().is_none_or(|it| it.class != weir_core::Class::Retry).then_some(dialect);
+        self.dialect = done.as_ref().err().is_none_or(|it| it.class != Class::Retry).then_some(dialect);
         done.map_err(for_good)
     }
 
@@ -110,7 +110,18 @@ impl Database {
 
     /// Gives how many rows it changed.
     pub async fn update(&mut self, query: &Query) -> Result<u64> {
-        self.with(async |db| db.update(&Statement::of_query(db.flavor(), query)).await).await
+        let left_open =
+            || Error::fail("this left a transaction open, which has been undone; give a whole one to one call");
+        self.with(async |db| {
+            let changed =
+                db.update(&Statement::of_query(db.flavor(), query)).await.and_then(|it| it.ok_or_else(left_open));
+            // A later call would commit the half that is done, or join it and be undone with it.
+            if changed.as_ref().is_err_and(|error| error.class != Class::Retry) {
+                db.rollback().await?;
+            }
+            changed
+        })
+        .await
     }
 
     /// Makes `schema` that of the tables which this connection's queries name without one.

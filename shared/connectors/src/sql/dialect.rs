@@ -69,8 +69,8 @@ pub trait Dialect: Send {
     /// Runs statements that have no values and give no rows.
     async fn execute(&mut self, sql: String) -> Result<()>;
 
-    /// Runs a user's statement, which commits by itself, and gives how many rows it changed.
-    async fn update(&mut self, statement: &Statement) -> Result<u64>;
+    /// Runs a user's statement, and gives how many rows it changed. `None` if it has left a transaction open.
+    async fn update(&mut self, statement: &Statement) -> Result<Option<u64>>;
 
     /// Runs a statement that gives few rows, of whole numbers and text. NULL is empty text.
     async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>>;

@@ -13,6 +13,7 @@
  * @property {(row: unknown) => void} writeRow
  * @property {(fields: { name: string, column: string, type: string, scale?: number | null }[]) => void} declare
  * @property {(name: string) => string} secret
+ * @property {(warning: string) => void} warn
  */
 
 /** The type of each `FieldDataType`. @type {Record<string, string>} */
@@ -55,6 +56,7 @@ function reported([name, type, scale]) {
 
 /** @type {(host: Host, index: number) => IDataFlowScriptInput} */
 function input(host, index) {
+  if (!Number.isInteger(index) || index < 0) throw new RangeError(`there is no input ${index}`);
   host.checkInput(index);
   const getDataSource = () => host.dataSource(host.inputConnection(index));
   return {
@@ -75,6 +77,7 @@ export default function install(host) {
   let fields = [];
   /** Whoever has been given a field may have changed it. */
   let mayHaveChanged = true;
+  let declaredCount = 0;
   /** @type {{ connection: string, schema?: string, table?: string, sql?: string } | undefined} */
   let target;
   /** @type {IDataFlowScriptInput[]} */
@@ -82,7 +85,21 @@ export default function install(host) {
 
   function declare() {
     host.declare(fields.map(declared));
-    mayHaveChanged = false;
+    [mayHaveChanged, declaredCount] = [false, fields.length];
+  }
+
+  /**
+   * A promise or a Map has none of the fields, and would make a row of NULLs.
+   * @param {object} row
+   */
+  function vet(row) {
+    const kind = Object.prototype.toString.call(row).slice("[object ".length, -1);
+    if (kind !== "Object") {
+      throw new TypeError(`a row is an array, or an object with its fields' names, and this is of the kind ${kind}`);
+    }
+    if (fields.length && !fields.some(({ name }) => name in row) && Object.keys(row).length) {
+      host.warn("a row has none of the fields' names, so all its values are NULL");
+    }
   }
 
   /** @type {(given: DbFieldInfo, index?: number) => DbFieldInfo} */
@@ -127,7 +144,8 @@ export default function install(host) {
       return fields;
     },
     writeRow(row) {
-      if (mayHaveChanged) declare();
+      if (mayHaveChanged || fields.length !== declaredCount) declare();
+      if (!Array.isArray(row)) vet(row);
       host.writeRow(row);
     },
     setDbTableInfo: (connection, schema, table) => readOn(connection, schema, { table }),

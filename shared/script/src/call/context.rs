@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rquickjs::convert::List;
 use rquickjs::promise::MaybePromise;
-use rquickjs::{Ctx, Function, Object, Value as Js};
+use rquickjs::{Ctx, Function, Object};
 use weir_core::plan::{Ability, Relation, TableName};
 use weir_core::rows::Field;
 use weir_core::value::Type;
@@ -21,15 +21,17 @@ pub fn enter<'js>(call: &Rc<Call>, sandbox: &Sandbox, ctx: &Ctx<'js>) -> rquickj
     let host = Host::new(ctx, call)?;
     host.object.set("about", about(call, ctx)?)?;
     host.object.set("dataSource", modules::furnish(&host)?)?;
-    host.add("fields", |call, _, (index,): (usize,)| {
-        Ok(call.filled(index)?.fields().iter().map(reported).collect::<Vec<_>>())
-    })?;
+    host.add("fields", |call, _, (index,): (usize,)| Ok(call.fields(index)?.iter().map(reported).collect::<Vec<_>>()))?;
     host.add("hasNext", |call, _, (index,): (usize,)| Ok(call.filled(index)?.has_row()))?;
     host.add("nextRow", |call, ctx, (index,): (usize,)| call.next_row(ctx, index))?;
     host.add("checkInput", |call, _, (index,): (usize,)| Ok(call.input(index).map(drop)?))?;
+    host.add("warn", |call, _, (warning,): (String,)| {
+        call.warn(warning);
+        Ok(())
+    })?;
     host.add("inputConnection", |call, _, (index,): (usize,)| Ok(call.input_connection(index)?))?;
     host.add("inputSql", |call, _, (index,): (usize,)| Ok(call.input_sql(index)?))?;
-    host.add("writeRow", |call, _, (row,): (Js<'js>,)| call.write_row(&row))?;
+    host.add("writeRow", |call, _, (row,): (Object<'js>,)| call.write_row(&row))?;
     host.add("declare", |call, _, (fields,): (Vec<Object<'js>>,)| {
         Ok(call.declare(fields.iter().map(Declared::of).collect::<Result<_, _>>()?)?)
     })?;

@@ -20,7 +20,7 @@ use weir_core::{Error, Result};
 use crate::input::Input;
 use crate::output::{Outlet, Output};
 use crate::runner::Shared;
-use crate::sandbox::{self, Clock, Leash, Limits, Sandbox, Thrown};
+use crate::sandbox::{self, Clock, Leash, Limits, Sandbox, Stop, Thrown};
 use crate::{Feed, Runner};
 
 pub struct Order {
@@ -33,7 +33,9 @@ pub struct Order {
 
 /// The script stops when this is dropped.
 pub struct Running {
-    _leash: Leash,
+    leash: Leash,
+    /// For a script that does not stop when its time is up.
+    late: Error,
     ended: oneshot::Receiver<Result<Ended>>,
 }
 
@@ -66,7 +68,7 @@ impl Order {
     pub fn start(self) -> Result<Running> {
         let ((clock, leash), (end, ended), runtime) =
             (Clock::start(self.script.timeout), oneshot::channel(), Handle::current());
-        let span = tracing::Span::current();
+        let (late, span) = (Error::fail(limits(&self.script).late()).at(&self.script.label), tracing::Span::current());
         sandbox::spawn(move || {
             let (_runtime, _span) = (runtime.enter(), span.enter());
             let Self { runner, script, feeds, outlet } = self;
@@ -89,26 +91,34 @@ impl Order {
             end.send(ended.map_err(|error| call.shared().plan.redactor.redact_error(error).at(&call.script.label)))
                 .is_ok()
         })?;
-        Ok(Running { _leash: leash, ended })
+        Ok(Running { leash, late, ended })
     }
 }
 
 impl Running {
-    pub async fn end(self) -> Result<Ended> {
-        self.ended.await.unwrap_or_else(|_| Err(Error::fail("the script's engine has failed")))
+    /// Can be given up on, and asked again.
+    pub async fn end(&mut self) -> Result<Ended> {
+        tokio::select! {
+            ended = &mut self.ended => ended.unwrap_or_else(|_| Err(Error::fail("the script's engine has failed"))),
+            () = self.leash.broken() => Err(self.late.clone()),
+        }
     }
+}
+
+fn limits(script: &Script) -> Limits {
+    Limits { timeout: script.timeout, memory: script.memory }
 }
 
 impl Call {
     fn run(self: &Rc<Self>) -> Result<Ended> {
-        let (Script { program, timeout, memory, .. }, printer) = (&*self.script, self.clone());
+        let printer = self.clone();
         let print = move |text: &str| {
             let Shared { plan, console, .. } = printer.shared();
             console.print(&format!("{}: {}", printer.script.label, plan.redactor.redact(text)));
         };
         let sandbox = Sandbox {
-            program: program.clone(),
-            limits: Limits { timeout: *timeout, memory: *memory },
+            program: self.script.program.clone(),
+            limits: limits(&self.script),
             clock: self.clock.clone(),
             zone: self.zone().clone(),
             print: Rc::new(print),
@@ -178,7 +188,7 @@ impl Call {
 
     fn fail(&self, error: Error) {
         self.fatal.borrow_mut().get_or_insert(error);
-        self.clock.halt();
+        self.clock.stop(Stop::Halted);
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::cell::RefMut;
 
-use rquickjs::{Array, Ctx, Value as Js};
+use rquickjs::{Array, Ctx, Object, Value as Js};
 use weir_connectors::{Database, Page};
 use weir_core::limits::MB;
 use weir_core::plan::Relation;
-use weir_core::rows::Batch;
+use weir_core::rows::{Batch, Field};
 use weir_core::{Error, Result};
 
 use super::{Call, Ended, stopped};
@@ -28,11 +28,18 @@ impl Call {
     pub fn filled(&self, index: usize) -> Result<RefMut<'_, Input>> {
         let mut input = self.input(index)?;
         if !input.has_row() {
-            self.wait_for_pipeline(async {
-                input.fill().await.map_err(|error| error.at(format_args!("input {index}")))
-            })?;
+            self.wait_for_input(index, input.fill())?;
         }
         Ok(input)
+    }
+
+    pub fn fields(&self, index: usize) -> Result<Vec<Field>> {
+        let (mut input, rows) = (self.input(index)?, self.shared().terms.preview.unwrap_or(usize::MAX));
+        self.wait_for_input(index, input.tell_fields(rows))
+    }
+
+    fn wait_for_input<T>(&self, index: usize, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.wait_for_pipeline(async { work.await.map_err(|error| error.at(format_args!("input {index}"))) })
     }
 
     pub fn next_row<'js>(&self, ctx: &Ctx<'js>, index: usize) -> Result<Js<'js>, Failure> {
@@ -48,7 +55,7 @@ impl Call {
         self.output.borrow_mut().declare(fields)
     }
 
-    pub fn write_row(&self, row: &Js<'_>) -> Result<(), Failure> {
+    pub fn write_row(&self, row: &Object<'_>) -> Result<(), Failure> {
         let fields = self.output.borrow().shape.clone();
         if fields.is_empty() {
             self.warn_of_no_fields();

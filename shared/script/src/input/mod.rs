@@ -1,123 +1,94 @@
 //! A script's inputs. Each is opened when it is first asked for, and read a page at a time.
 
+mod feed;
 mod sql;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use weir_connectors::{Access, Page, Source, open};
-use weir_core::plan::{self, Plan, Script};
+pub use feed::{Batches, Feed, feeds};
+use futures_util::stream::Fuse;
+use futures_util::{StreamExt, TryStreamExt};
+use weir_core::limits::MB;
 use weir_core::rows::{Batch, Field};
 use weir_core::value::Value;
 use weir_core::{Error, Result};
 
-use crate::Runner;
-
-/// Rows that can be read from their start, more than once.
-#[async_trait]
-pub trait Feed: Send + Sync {
-    async fn open(&self) -> Result<Box<dyn Source>>;
-
-    /// The source, if these are just its rows.
-    fn origin(&self) -> Option<&plan::Source> {
-        None
-    }
-}
-
-/// One of `inputs`.
-struct Listed {
-    source: plan::Source,
-    plan: Arc<Plan>,
-    access: Access,
-}
-
-pub fn feeds(runner: &Runner, script: &Script, access: &Access) -> impl Iterator<Item = Arc<dyn Feed>> {
-    let (plan, access) = (runner.0.plan.clone(), access.patient());
-    let listed = move |source| Arc::new(Listed { source, plan: plan.clone(), access: access.clone() }) as _;
-    script.inputs.clone().into_iter().map(listed)
-}
-
-#[async_trait]
-impl Feed for Listed {
-    async fn open(&self) -> Result<Box<dyn Source>> {
-        open(&self.source, &self.plan, &self.access, None).await
-    }
-
-    fn origin(&self) -> Option<&plan::Source> {
-        Some(&self.source)
-    }
-}
-
-/// At least one.
-pub struct Batches(pub VecDeque<Batch>);
-
-#[async_trait]
-impl Source for Batches {
-    async fn read(&mut self) -> Result<Page> {
-        Ok(Page { batch: self.0.pop_front().unwrap_or_default(), ..Page::default() })
-    }
-
-    fn is_done(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    fn checkpoint(&self) -> String {
-        String::new()
-    }
-}
-
-/// An input's row has no position among the run's, so one that does not convert cannot be rejected.
-pub async fn next_batch(source: &mut dyn Source) -> Result<Option<Batch>> {
-    if source.is_done() {
-        return Ok(None);
-    }
-    let page = source.read().await?;
-    page.faults.into_values().next().map_or(Ok(Some(page.batch)), |fault| Err(Error::fail(fault)))
-}
+/// How far an input is read before its columns are told, since a later page may widen them.
+const LOOK_AHEAD: usize = 4 * MB;
 
 pub struct Input {
     pub feed: Arc<dyn Feed>,
-    source: Option<Box<dyn Source>>,
+    batches: Option<Fuse<Batches>>,
+    ahead: VecDeque<Batch>,
     batch: Batch,
     /// The place in `batch` of the next row.
     at: usize,
     /// How many rows the script has been given.
     pub read: usize,
+    /// What `getFields` has given.
+    told: Option<Vec<Field>>,
     /// What `getSql` has given.
     sql: Option<String>,
 }
 
 impl Input {
     pub fn new(feed: Arc<dyn Feed>) -> Self {
-        Self { feed, source: None, batch: Batch::default(), at: 0, read: 0, sql: None }
+        let (batches, ahead, batch, at, read, told, sql) = Default::default();
+        Self { feed, batches, ahead, batch, at, read, told, sql }
     }
 
     pub fn has_row(&self) -> bool {
         self.at < self.batch.len
     }
 
+    async fn next_batch(&mut self) -> Result<Option<Batch>> {
+        match &mut self.batches {
+            Some(batches) => batches.try_next().await,
+            none => none.insert(self.feed.open().await?.fuse()).try_next().await,
+        }
+    }
+
     /// Reads on until it has a row, or there are no more.
     pub async fn fill(&mut self) -> Result<()> {
-        let source = match &mut self.source {
-            Some(source) => source,
-            none => none.insert(self.feed.open().await?),
-        };
-        while self.at == self.batch.len
-            && let Some(batch) = next_batch(&mut **source).await?
-        {
+        while !self.has_row() {
+            let next = if self.ahead.is_empty() { self.next_batch().await? } else { self.ahead.pop_front() };
+            let Some(batch) = next else { break };
+            let wider = self.told.iter().flatten().zip(&batch.fields).find(|(told, now)| !now.ty.is_a(told.ty));
+            if let Some((Field { name, ty }, now)) = wider {
+                return Err(Error::fail(format!(
+                    "`getFields` has given `{name}` as {ty}, and later rows make it {}; give its type under `fields`",
+                    now.ty
+                )));
+            }
             (self.batch, self.at) = (batch, 0);
         }
         Ok(())
     }
 
-    pub fn fields(&self) -> &[Field] {
-        &self.batch.fields
+    /// It looks no further ahead than `rows`.
+    pub async fn tell_fields(&mut self, rows: usize) -> Result<Vec<Field>> {
+        if self.told.is_none() {
+            let (mut bytes, mut seen) = (0, 0);
+            while bytes < LOOK_AHEAD
+                && seen < rows
+                && let Some(batch) = self.next_batch().await?
+            {
+                (bytes, seen) = (bytes + batch.bytes(), seen + batch.len);
+                self.ahead.push_back(batch);
+            }
+            let fields = self.ahead.back().unwrap_or(&self.batch).fields.clone();
+            for batch in self.ahead.iter_mut().chain([&mut self.batch]) {
+                *batch = batch.widened(&fields).map_err(Error::fail)?;
+            }
+        }
+        Ok(self.told.insert(self.batch.fields.clone()).clone())
     }
 
     /// Nothing was read that could say which columns there are.
     pub fn is_blank(&self) -> bool {
-        self.source.is_some() && self.batch.fields.is_empty() && self.read + self.batch.len == 0
+        let is_empty = self.read + self.batch.len == 0 && self.ahead.iter().all(|batch| batch.len == 0);
+        self.batches.is_some() && self.batch.fields.is_empty() && is_empty
     }
 
     pub fn next_row(&mut self) -> Option<impl Iterator<Item = Value<'_>>> {

@@ -1,12 +1,13 @@
 //! An input as a query: the source's own, or else one over a table that weir fills.
 
+use futures_util::TryStreamExt;
 use weir_core::expr::Piece;
 use weir_core::json::Part;
 use weir_core::plan::{Connection, Origin, Relation, SqlSource, TableName};
 use weir_core::records::Selection;
 use weir_core::{Error, Result, digest};
 
-use super::{Feed, next_batch};
+use super::Feed;
 use crate::call::Call;
 
 /// If a query can give the same rows.
@@ -88,8 +89,8 @@ impl Call {
             for name in database.own_tables().await?.into_iter().filter(|it| it.starts_with(&prefix) && *it < own) {
                 database.drop_table(&TableName { schema: None, name }).await?;
             }
-            let (mut source, mut has_columns) = (feed.open().await?, false);
-            while let Some(batch) = next_batch(&mut *source).await? {
+            let (mut batches, mut has_columns) = (feed.open().await?, false);
+            while let Some(batch) = batches.try_next().await? {
                 has_columns |= !batch.fields.is_empty();
                 if has_columns {
                     database.append(&table, &batch).await?;

@@ -13,9 +13,6 @@
  * @property {(program: string, args: string[], options: object) => [number | undefined, string, string]} exec
  */
 
-/** A transaction that stayed open would be committed by the next query, or undone without a word. */
-const BEGINS = /^\s*(begin|start\s+transaction)\b[^;]*;?\s*$/i;
-
 /** @type {(value: unknown, what: string) => string} */
 function text(value, what) {
   if (typeof value !== "string" && !(value instanceof String)) throw new TypeError(`${what} must be text`);
@@ -70,10 +67,7 @@ export default function install(host) {
       getDefaultSchema: () => host.defaultSchema(name),
       isTableExists: (table, schema) => host.locate(name, schema || undefined, text(table, "the table's name")) != null,
       executeQuery: (sql, values) => host.query(...statement(sql, values ?? undefined)),
-      executeUpdate(sql, values) {
-        if (BEGINS.test(sql)) throw new Error("each call commits by itself; give a whole transaction to one call");
-        return host.update(...statement(sql, values ?? undefined));
-      },
+      executeUpdate: (sql, values) => host.update(...statement(sql, values ?? undefined)),
     };
     return Object.assign(Object(name), methods);
   }

@@ -25,10 +25,6 @@ const NO_PLACE: [&str; 2] = ["20012", "30001"];
 type Wanted = List<(Vec<String>, String)>;
 
 pub fn furnish(host: &Host<'_>) -> rquickjs::Result<()> {
-    host.add("warn", |call, _, (warning,): (String,)| {
-        call.warn(warning);
-        Ok(())
-    })?;
     host.add("geocode", |call, _, (wanted, at_once): (Vec<Wanted>, usize)| {
         call.require(Ability::Http, "geocoding")?;
         let amap = Amap { url: call.amap_url()?, fetcher: call.shared().fetcher()? };

@@ -10,7 +10,7 @@ function shown(value) {
   }
 }
 
-/** @param {{ print(text: string): void }} host */
+/** @param {{ print(text: string): void, stopForMemory(): void }} host */
 export default function install(host) {
   /** @param {unknown[]} values */
   const print = (...values) => host.print(values.map(shown).join(" ").toWellFormed());
@@ -19,7 +19,19 @@ export default function install(host) {
   /** @type {Map<unknown, unknown>} */
   const unhandled = new Map();
 
+  /**
+   * With no memory left for an error, QuickJS throws null.
+   * @param {any} error
+   */
+  function $caught(error) {
+    const isOutOfMemory = error instanceof Error && error.name === "InternalError" && error.message === "out of memory";
+    if (isOutOfMemory || (error === null && lastThrown?.value !== null)) host.stopForMemory();
+    return error;
+  }
+
   Object.assign(globalThis, {
+    // Every `try` is compiled to call this, so that a script cannot go on without the rows that it had no memory for.
+    $caught,
     print,
     console: { log: print, info: print, debug: print, warn: print, error: print },
     /**
@@ -41,7 +53,7 @@ export default function install(host) {
     /** @type {(promise: unknown, reason: unknown, isHandled: boolean) => void} */
     track(promise, reason, isHandled) {
       if (isHandled) unhandled.delete(promise);
-      else unhandled.set(promise, reason);
+      else unhandled.set(promise, $caught(reason));
     },
     throwUnhandled() {
       for (const reason of unhandled.values()) throw reason;

@@ -9,17 +9,16 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-pub use clock::{Clock, Leash};
+pub use clock::{Clock, GRACE, Leash, Stop};
 use modules::Modules;
 pub use modules::provide;
 use rquickjs::{Context, Ctx, Function, Module, Object, Runtime, Value};
-pub use thrown::Thrown;
-pub(crate) use thrown::settle;
+pub use thrown::{Thrown, settle};
 use weir_core::limits::MB;
 use weir_core::value::Zone;
 use weir_core::{Error, Result};
 
-use crate::Program;
+use weir_core::program::Program;
 
 /// Some thousands of calls.
 const STACK_BYTES: usize = 8 * MB;
@@ -64,7 +63,9 @@ impl Sandbox {
         let context = self.context().map_err(|error| Thrown { message: error.to_string(), place: None })?;
         context.with(|ctx| {
             let done = self.furnish(&ctx).and_then(|()| work(&ctx));
-            done.and_then(|done| thrown::settle(&ctx).map(|()| done)).map_err(|error| self.explain(&ctx, error))
+            let done = done.and_then(|done| thrown::settle(&ctx).map(|()| done));
+            self.clock.pause();
+            self.judge(&ctx, done)
         })
     }
 
@@ -99,6 +100,9 @@ impl Sandbox {
         host.set("offset", Function::new(ctx.clone(), offset)?)?;
         host.set("offsetAt", Function::new(ctx.clone(), offset_at)?)?;
         host.set("print", Function::new(ctx.clone(), move |text: String| print(&text))?)?;
+        let clock = self.clock.clone();
+        host.set("stopForMemory", Function::new(ctx.clone(), move || clock.stop(Stop::OutOfMemory))?)?;
+        hidden(ctx).set("Date", ctx.globals().get::<_, Value>("Date")?)?;
         install(ctx, "date", include_str!("date.js"), host.clone())?;
         hidden(ctx).set("errors", install(ctx, "globals", include_str!("globals.js"), host)?)
     }

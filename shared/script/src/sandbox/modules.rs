@@ -9,7 +9,7 @@ use rquickjs::{Ctx, Exception, Function, Module, Object, Result, Value};
 use weir_core::json;
 
 use super::hidden;
-use crate::Program;
+use weir_core::program::Program;
 
 /// What a module exports besides its own names: those of its top level that were asked for.
 const TOP_LEVEL: &str = "$top";

@@ -3,9 +3,9 @@
 use rquickjs::convert::List;
 use rquickjs::{Ctx, Error, Function, Object, Result, Value};
 use weir_core::limits::MB;
+use weir_core::program::Place;
 
-use super::{Sandbox, hidden};
-use crate::Place;
+use super::{Limits, Sandbox, Stop, hidden};
 
 #[derive(Clone, Debug)]
 pub struct Thrown {
@@ -29,27 +29,35 @@ pub fn settle(ctx: &Ctx<'_>) -> Result<()> {
     helper(ctx, "throwUnhandled")?.call(())
 }
 
+impl Limits {
+    pub fn late(&self) -> String {
+        format!("the script ran for longer than its `timeout` of {:?}", self.timeout)
+    }
+}
+
 impl Sandbox {
-    pub(super) fn explain(&self, ctx: &Ctx<'_>, error: Error) -> Thrown {
-        let (message, stack) = match error {
-            Error::Exception => describe(ctx, ctx.catch()).unwrap_or_default(),
-            Error::WouldBlock => ("the script waits for a promise that nothing will settle".into(), String::new()),
-            Error::Allocation => Default::default(),
-            other => (other.to_string(), String::new()),
+    /// A script that has met a limit has failed, even if it went on to its end.
+    pub(super) fn judge<T>(&self, ctx: &Ctx<'_>, done: Result<T>) -> std::result::Result<T, Thrown> {
+        let stop = self.clock.stopped();
+        let (message, stack) = match done {
+            Ok(done) if stop.is_none() => return Ok(done),
+            Ok(_) => ("the script was stopped".into(), String::new()),
+            Err(Error::Exception) => describe(ctx, ctx.catch()).unwrap_or_default(),
+            Err(Error::WouldBlock) => ("the script waits for a promise that nothing will settle".into(), String::new()),
+            Err(Error::Allocation) => Default::default(),
+            Err(other) => (other.to_string(), String::new()),
         };
-        let message = match &*message {
-            _ if self.clock.is_late() => {
-                format!("the script ran for longer than its `timeout` of {:?}", self.limits.timeout)
-            }
-            "" | "InternalError: out of memory" => {
+        let message = match (stop, &*message) {
+            (Some(Stop::Late), _) => self.limits.late(),
+            (Some(Stop::OutOfMemory), _) | (_, "" | "InternalError: out of memory") => {
                 format!("the script needs more `memory` than its {} MB", self.limits.memory / MB)
             }
-            "RangeError: Maximum call stack size exceeded" => {
+            (_, "RangeError: Maximum call stack size exceeded") => {
                 "the script's calls are nested too deeply for its stack".into()
             }
             _ => message,
         };
-        Thrown { message, place: self.program.locate(&stack) }
+        Err(Thrown { message, place: self.program.locate(&stack) })
     }
 }
 

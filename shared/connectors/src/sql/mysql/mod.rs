@@ -8,6 +8,7 @@ mod write;
 use async_trait::async_trait;
 use catalog::type_name;
 use connect::{Session, classify};
+use mysql_async::consts::StatusFlags;
 use mysql_async::prelude::Queryable;
 use mysql_async::{Params, from_row_opt};
 use values::{Clocks, Fetched, result_column, types_of};
@@ -235,12 +236,13 @@ impl Dialect for MySql {
         self.db.query_drop(sql).await.map_err(classify)
     }
 
-    async fn update(&mut self, statement: &Statement) -> Result<u64> {
+    async fn update(&mut self, statement: &Statement) -> Result<Option<u64>> {
         match self.values_in_zone(statement).await? {
             Params::Empty => self.execute(statement.text.clone()).await?,
             values => self.db.exec_drop(&statement.text, values).await.map_err(classify)?,
         }
-        Ok(self.db.affected_rows())
+        let status = self.db.last_ok_packet().map_or(StatusFlags::empty(), |packet| packet.status_flags());
+        Ok((!status.contains(StatusFlags::SERVER_STATUS_IN_TRANS)).then(|| self.db.affected_rows()))
     }
 
     async fn query(&mut self, statement: &Statement) -> Result<Vec<Vec<String>>> {

@@ -191,7 +191,7 @@ impl Dialect for Postgres {
         self.run(&sql).await
     }
 
-    async fn update(&mut self, statement: &Statement) -> Result<u64> {
+    async fn update(&mut self, statement: &Statement) -> Result<Option<u64>> {
         self.session.is_busy = true;
         let changed = read::update(&self.session, statement, &self.zone).await;
         self.session.is_busy = false;

@@ -67,11 +67,14 @@ pub async fn columns(session: &mut Session, statement: &Statement, zone: &Zone) 
 }
 
 /// Without values it needs no transaction, which some statements, such as `VACUUM`, refuse.
-pub async fn update(session: &Session, statement: &Statement, zone: &Zone) -> Result<u64, Error> {
+pub async fn update(session: &Session, statement: &Statement, zone: &Zone) -> Result<Option<u64>, Error> {
     let client = &session.client;
     if statement.values.is_empty() {
         let count = |message: &_| if let SimpleQueryMessage::CommandComplete(rows) = message { *rows } else { 0 };
-        return Ok(client.simple_query(&statement.text).await?.iter().map(count).sum());
+        let changed = client.simple_query(&statement.text).await?.iter().map(count).sum();
+        // The two times are the same only in a transaction's first statement.
+        let is_first = client.simple_query("SELECT WHERE transaction_timestamp() = statement_timestamp()").await?;
+        return Ok(is_first.iter().any(|message| count(message) > 0).then_some(changed));
     }
     let execute = |untyped| async move {
         let values = parameters(&statement.values, &untyped);
@@ -80,7 +83,7 @@ pub async fn update(session: &Session, statement: &Statement, zone: &Zone) -> Re
     };
     let changed = begin(session, "READ WRITE", zone, execute).await;
     // After a failure, this rolls back.
-    client.batch_execute("COMMIT").await.and(changed)
+    client.batch_execute("COMMIT").await.and(changed).map(Some)
 }
 
 fn column(column: &Column) -> ResultColumn {

@@ -211,7 +211,7 @@ impl Dialect for Sqlite {
         self.with(move |db| db.execute_batch(&sql)).await
     }
 
-    async fn update(&mut self, statement: &Statement) -> Result<u64> {
+    async fn update(&mut self, statement: &Statement) -> Result<Option<u64>> {
         let (statement, zone) = (statement.clone(), self.zone.clone());
         let update = move |db: &Connection| {
             // `changes` would also tell of an earlier statement, after one that changes no rows.
@@ -220,7 +220,7 @@ impl Dialect for Sqlite {
                 true => db.execute_batch(&statement.text)?,
                 false => drop(read::prepare(db, &statement, &zone)?.raw_execute()?),
             }
-            Ok(if db.total_changes() == before { 0 } else { db.changes() })
+            Ok(db.is_autocommit().then(|| if db.total_changes() == before { 0 } else { db.changes() }))
         };
         self.with(update).await
     }
