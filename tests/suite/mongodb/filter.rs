@@ -1,6 +1,6 @@
 //! Which documents are read, and in what order.
 
-use mongodb::bson::{Uuid, doc};
+use mongodb::bson::{Bson, Uuid, doc};
 use serde_json::{Value, json};
 
 use super::{date, decimal, object_id, pipeline};
@@ -109,4 +109,31 @@ fn the_watermark_compares_with_dates() {
         project.write("p.yaml", &other);
         assert_has(&Ran::wait_for(project.spawn_run("")).stderr, &["not the one that its watermark was reached with"]);
     }
+}
+
+#[test]
+fn a_late_document_that_ties_with_the_watermark_is_read_whatever_its_kind_of_number() {
+    // The double 0.3 is less than its digits say, and 0.1 is more.
+    let numbers: [Bson; 4] = [0.3.into(), 0.1.into(), decimal("0.1"), 1.234_567_890_123_456_8e18.into()];
+    for filter in ["p: {$gte: '${run.watermark}'}", "$expr: {$gte: [$p, '${run.watermark}']}"] {
+        for number in &numbers {
+            let mongo = Mongo::new();
+            mongo.insert("c", [doc! {"_id": 1, "p": number}]);
+            let project = mongo.project(&pipeline(&format!("filter: {{{filter}}}"), "incremental: {field: p}"));
+            project.run().succeeded();
+
+            mongo.insert("c", [doc! {"_id": 2, "p": number}]);
+            project.run().succeeded();
+
+            assert_eq!(project.column("_id"), json!([2]), "{filter} {number}");
+        }
+    }
+}
+
+#[test]
+fn a_null_bound_gets_a_warning_unless_the_run_gave_it() {
+    let text = pipeline("filter: {_id: {$gt: '${run.last_success}', $lt: '${vars.misspelt}'}}", "");
+    let report = orders().project(&text).run().succeeded();
+    let warning = "`filter` leaves out the bound `$lt: '${vars.misspelt}'`, since it is NULL";
+    assert_eq!((&report["read"], &report["warnings"]), (&json!(4), &json!([warning])));
 }

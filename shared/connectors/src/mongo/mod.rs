@@ -1,12 +1,12 @@
 //! MongoDB as a source. A task reads the documents and writes them as JSON records, and the source makes rows of those.
 
 mod connect;
-mod doubt;
 mod error;
+mod mismatch;
+mod pager;
 mod query;
 mod reading;
 mod record;
-mod sheaf;
 mod source;
 
 pub use source::{MongoSource, decode};

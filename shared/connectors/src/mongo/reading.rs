@@ -10,10 +10,10 @@ use weir_core::wording::or_else;
 use weir_core::{Error, Result};
 
 use super::connect::connect;
-use super::doubt::doubts;
 use super::error::classed;
+use super::mismatch::mismatches;
+use super::pager::{Documents, Pager};
 use super::query::{self, ID};
-use super::sheaf::{Binder, Sheaf};
 
 /// Enough that the way to the server costs little, and few enough that the first page comes soon.
 const BATCH_DOCUMENTS: u32 = 5000;
@@ -24,10 +24,10 @@ pub struct Survey {
     /// In the order of their `_id`, if the documents are read in that.
     pub direction: Option<i32>,
     /// The least and the greatest `_id`. Types are ordered, so these differ in type if the collection mixes them.
-    pub ends: Sheaf,
+    pub ends: Documents,
     pub total: Option<u64>,
     /// What to say if no document comes.
-    pub doubts: Vec<String>,
+    pub mismatches: Vec<String>,
 }
 
 pub struct Reading {
@@ -36,8 +36,8 @@ pub struct Reading {
 }
 
 pub enum Delivery {
-    More(Sheaf),
-    Last(Sheaf),
+    More(Documents),
+    Last(Documents),
 }
 
 impl Reading {
@@ -86,7 +86,7 @@ impl Reading {
             let count = collection.estimated_document_count().await.map_err(classed)?;
             survey.total = Some(count.min(self.settings.limit.unwrap_or(count)));
         } else if let Some(sample) = collection.find_one(doc! {}).await.map_err(classed)? {
-            survey.doubts = doubts(&self.settings.filter, &sample);
+            survey.mismatches = mismatches(&self.settings.filter, &sample);
         }
         Ok(survey)
     }
@@ -108,10 +108,10 @@ impl Reading {
 }
 
 /// Ends with the last document, with an error, or once nobody listens.
-pub fn deliver(cursor: RawBatchCursor, binder: Binder) -> mpsc::Receiver<Result<Delivery>> {
+pub fn deliver(cursor: RawBatchCursor, pager: Pager) -> mpsc::Receiver<Result<Delivery>> {
     let (sender, receiver) = mpsc::channel(2);
     tokio::spawn(async move {
-        let rest = send_full(cursor, binder, &sender).await;
+        let rest = send_full(cursor, pager, &sender).await;
         let _ = sender.send(rest.map(Delivery::Last)).await;
     });
     receiver
@@ -119,18 +119,18 @@ pub fn deliver(cursor: RawBatchCursor, binder: Binder) -> mpsc::Receiver<Result<
 
 async fn send_full(
     mut cursor: RawBatchCursor,
-    mut binder: Binder,
+    mut pager: Pager,
     to: &mpsc::Sender<Result<Delivery>>,
-) -> Result<Sheaf> {
+) -> Result<Documents> {
     while !to.is_closed()
         && let Some(batch) = cursor.try_next().await.map_err(classed)?
     {
         for document in batch.doc_slices().map_err(classed)? {
             let document = document.ok().and_then(|it| it.as_document());
-            if let Some(full) = binder.add(document.ok_or_else(|| Error::fail("the server's reply is damaged"))?)? {
+            if let Some(full) = pager.add(document.ok_or_else(|| Error::fail("the server's reply is damaged"))?)? {
                 let _ = to.send(Ok(Delivery::More(full))).await;
             }
         }
     }
-    Ok(binder.rest())
+    Ok(pager.rest())
 }

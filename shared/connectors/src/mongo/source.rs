@@ -11,9 +11,9 @@ use weir_core::records::{Cells, Decoder, Form, JsonReader, Originals, Selection,
 use weir_core::{Error, Result};
 
 use super::detached;
+use super::pager::Pager;
 use super::query::ID;
 use super::reading::{Delivery, Reading, deliver};
-use super::sheaf::Binder;
 use crate::Backoff;
 use crate::source::{Page, Source, save, unseen_fields};
 
@@ -24,7 +24,7 @@ pub struct MongoSource {
     decoder: Decoder,
     position: Position,
     deliveries: Option<Receiver<Result<Delivery>>>,
-    doubts: Vec<String>,
+    mismatches: Vec<String>,
     is_done: bool,
 }
 
@@ -65,7 +65,7 @@ impl MongoSource {
             chunk_size: plan.chunk_size,
             position: position.unwrap_or_default(),
             deliveries: None,
-            doubts: Vec::new(),
+            mismatches: Vec::new(),
             is_done: false,
         };
         this.position.move_to(settings.server.identity());
@@ -87,10 +87,11 @@ impl MongoSource {
             reading.find(survey.direction, None, 0).await.map(|cursor| (survey, cursor))
         })
         .await?;
-        (self.position.direction, self.position.total, self.doubts) = (survey.direction, survey.total, survey.doubts);
+        (self.position.direction, self.position.total, self.mismatches) =
+            (survey.direction, survey.total, survey.mismatches);
         let ends = lay_out(survey.ends.records(), self.fields.as_deref(), &mut self.decoder);
         self.decoder.survey(&ends)?;
-        Ok(deliver(cursor, Binder::new(self.chunk_size, self.can_continue())))
+        Ok(deliver(cursor, Pager::new(self.chunk_size, self.can_continue())))
     }
 
     async fn go_on(&self) -> Result<Receiver<Result<Delivery>>> {
@@ -103,7 +104,7 @@ impl MongoSource {
             }
             reading.find(direction, last, read).await
         });
-        Ok(deliver(cursor.await?, Binder::new(self.chunk_size, true)))
+        Ok(deliver(cursor.await?, Pager::new(self.chunk_size, true)))
     }
 
     async fn next_page(&mut self) -> Result<Page> {
@@ -112,10 +113,10 @@ impl MongoSource {
             None => self.go_on().await?,
         };
         let delivery = deliveries.recv().await.ok_or_else(|| Error::fail("the reading has stopped"))??;
-        let (Delivery::More(sheaf) | Delivery::Last(sheaf)) = &delivery;
-        let page = decode(sheaf.records(), self.fields.as_deref(), &mut self.decoder)?;
+        let (Delivery::More(documents) | Delivery::Last(documents)) = &delivery;
+        let page = decode(documents.records(), self.fields.as_deref(), &mut self.decoder)?;
         self.position.read += page.batch.len as u64;
-        self.position.last = sheaf.last.as_ref().map(|last| last.as_bytes().into()).unwrap_or_default();
+        self.position.last = documents.last.as_ref().map(|last| last.as_bytes().into()).unwrap_or_default();
         (self.is_done, self.deliveries) = (matches!(delivery, Delivery::Last(_)), Some(deliveries));
         Ok(page)
     }
@@ -193,8 +194,8 @@ impl Source for MongoSource {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let doubts = self.doubts.iter().filter(|_| self.position.read == 0);
-        let own = doubts.chain(&self.position.warnings).cloned();
+        let mismatches = self.mismatches.iter().filter(|_| self.position.read == 0);
+        let own = self.settings.warnings.iter().chain(mismatches).chain(&self.position.warnings).cloned();
         own.chain(unseen_fields(self.fields.as_deref(), &self.decoder)).collect()
     }
 

@@ -95,7 +95,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) ->
     let incremental = settings.get("incremental").and_then(|node| incremental::read(reader, node, &reach));
     let (kind, node) = reader.one_of(&settings, &kinds)?;
     let outer_params = std::mem::take(&mut reader.needs.params);
-    let origin = read_origin(reader, kind, node);
+    let origin = read_origin(reader, kind, node, settings.get("incremental").is_some());
     if let Some(node) = settings.get("incremental").filter(|it| it.get("per").is_none_or(Node::is_null))
         && let Some(read) = has_parent.then_some("`for_each` rows").or(reader.needs.params.then_some("parameters"))
     {
@@ -116,7 +116,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) ->
     Some(Source { address: format!("{address} {marked}"), origin, fields, incremental })
 }
 
-fn read_origin(reader: &mut Reader<'_>, kind: &str, node: &Node) -> Option<Origin> {
+fn read_origin(reader: &mut Reader<'_>, kind: &str, node: &Node, is_incremental: bool) -> Option<Origin> {
     Some(match kind {
         "http" => {
             let own = matches!(reader.context.watermark, Watermark::PerParent).then_some((WATERMARK, Type::Null));
@@ -125,7 +125,7 @@ fn read_origin(reader: &mut Reader<'_>, kind: &str, node: &Node) -> Option<Origi
         }
         "sql" => Origin::Sql(sql::read(reader, node)?),
         "script" => Origin::Script(script::read(reader, node, None)?),
-        "mongodb" => Origin::Mongo(mongodb::read(reader, node)?),
+        "mongodb" => Origin::Mongo(mongodb::read(reader, node, is_incremental)?),
         "dataset" => Origin::Dataset(dataset::read_source(reader, node)?),
         "file" => Origin::File(file::read_source(reader, node)?),
         _ => {

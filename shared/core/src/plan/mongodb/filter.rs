@@ -1,6 +1,7 @@
 //! A query in YAML or Extended JSON. Its operators are only those that the file spells out: a `${…}` is a value.
 
 use super::Term;
+use crate::expr::{Namespace, Piece, Template};
 use crate::mistake::Mistake;
 use crate::plan::reader::Reader;
 use crate::plan::yaml::{Entry, Kind, Node};
@@ -8,29 +9,33 @@ use crate::value::Value;
 
 const BOUNDS: [&str; 4] = ["$gt", "$gte", "$lt", "$lte"];
 
-/// What MongoDB makes of text there.
+/// What MongoDB makes of the things there.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Place<'n> {
+    /// A condition less can only let more documents through.
     Query,
-    /// One that starts with `$` is a field or a variable.
+    /// Under this operator, a condition less means something else.
+    Under(&'n str),
+    /// Text that starts with `$` is a field or a variable.
     Expression,
-    /// It is JavaScript.
+    /// Text is JavaScript.
     Code,
 }
 
-impl Place {
-    fn under(self, key: &str) -> Self {
+impl<'n> Place<'n> {
+    fn under(self, key: &'n str) -> Self {
         match (self, key) {
             (Self::Code, _) | (_, "$where") | (Self::Expression, "body") => Self::Code,
             (_, "$expr") => Self::Expression,
-            (_, "$literal") => Self::Query,
+            (Self::Query, "$and" | "$or" | "$elemMatch") => self,
+            (Self::Query, _) | (_, "$literal") if key.starts_with('$') => Self::Under(key),
             _ => self,
         }
     }
 }
 
-pub fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Vec<(String, Term)>> {
-    read_members(reader, node, Place::Query)
+pub fn read(reader: &mut Reader<'_>, node: &Node, warnings: &mut Vec<String>) -> Option<Vec<(String, Term)>> {
+    read_members(reader, node, Place::Query, warnings)
 }
 
 pub fn read_key(reader: &mut Reader<'_>, Entry { key, key_span, .. }: &Entry) -> Option<String> {
@@ -40,28 +45,75 @@ pub fn read_key(reader: &mut Reader<'_>, Entry { key, key_span, .. }: &Entry) ->
     Some(key.clone())
 }
 
-/// A bound whose `${…}` is NULL is left out, and so is a condition that has nothing else. MongoDB would match no
-/// value with it, so the first run of an incremental source would read nothing.
-fn read_members(reader: &mut Reader<'_>, node: &Node, place: Place) -> Option<Vec<(String, Term)>> {
+/// A condition that has nothing but bounds which are left out is left out too.
+fn read_members(
+    reader: &mut Reader<'_>,
+    node: &Node,
+    place: Place<'_>,
+    warnings: &mut Vec<String>,
+) -> Option<Vec<(String, Term)>> {
     let entries = reader.entries(node)?;
     let members = reader.each(entries, |reader, entry| {
-        read_key(reader, entry).zip(read_term(reader, &entry.value, place.under(&entry.key)))
+        let (key, term) = (read_key(reader, entry), read_term(reader, &entry.value, place.under(&entry.key), warnings));
+        let term = match term? {
+            term if BOUNDS.contains(&&*entry.key) => read_bound(reader, entry, term, place, warnings)?,
+            Term::Document(members) if members.is_empty() && !entry.value.entries().is_empty() => None,
+            term => Some(term),
+        };
+        Some(Some(key?).zip(term))
     })?;
-    let is_left_out = |entry: &Entry, term: &Term| match term {
-        Term::Null => place == Place::Query && BOUNDS.contains(&&*entry.key) && !entry.value.is_null(),
-        Term::Document(members) => members.is_empty() && !entry.value.entries().is_empty(),
-        _ => false,
-    };
-    let kept = entries.iter().zip(members).filter(|(entry, (_, term))| !is_left_out(entry, term));
-    Some(kept.map(|(_, member)| member).collect())
+    Some(members.into_iter().flatten().collect())
 }
 
-fn read_term(reader: &mut Reader<'_>, node: &Node, place: Place) -> Option<Term> {
+/// A bound whose `${…}` is NULL is left out. MongoDB would match no value with it, so the first run of an incremental
+/// source would read nothing.
+fn read_bound(
+    reader: &mut Reader<'_>,
+    Entry { key, value, .. }: &Entry,
+    term: Term,
+    place: Place<'_>,
+    warnings: &mut Vec<String>,
+) -> Option<Option<Term>> {
+    let (read, is_null) = (globals(value), term == Term::Null && !value.is_null());
+    match place {
+        Place::Query if is_null => {
+            if read.is_empty() || read.iter().any(|(namespace, _)| *namespace != Namespace::Run) {
+                let written = &reader.document.text()[value.span.clone()];
+                let written = written.split_whitespace().collect::<Vec<_>>().join(" ");
+                warnings.push(format!("`filter` leaves out the bound `{key}: {written}`, since it is NULL"));
+            }
+            Some(None)
+        }
+        Place::Under(operator) if is_null => {
+            let message = format!("this bound is NULL, and under `{operator}` it cannot be left out");
+            let help = "give it a value, with `coalesce`, or for a watermark with `initial`";
+            reader.mistake(Mistake::new(&value.span, message).help(help.to_owned()))
+        }
+        _ if read.contains(&(Namespace::Run, "watermark".into())) => Some(Some(term.lowered())),
+        _ => Some(Some(term)),
+    }
+}
+
+/// What its templates read.
+fn globals(node: &Node) -> Vec<(Namespace, String)> {
+    match &node.kind {
+        Kind::List(items) => items.iter().flat_map(globals).collect(),
+        Kind::Map(entries) => entries.iter().flat_map(|entry| globals(&entry.value)).collect(),
+        Kind::Scalar(text, _) => {
+            let pieces = Template::parse(text.as_str().into()).map_or(Vec::new(), |template| template.0);
+            pieces.iter().flat_map(|it| if let Piece::Inserted(expr) = it { expr.globals() } else { vec![] }).collect()
+        }
+    }
+}
+
+fn read_term(reader: &mut Reader<'_>, node: &Node, place: Place<'_>, warnings: &mut Vec<String>) -> Option<Term> {
     let zone = reader.context.zone.clone();
     let term = match &node.kind {
-        Kind::List(items) => return reader.each(items, |reader, it| read_term(reader, it, place)).map(Term::List),
+        Kind::List(items) => {
+            return reader.each(items, |reader, it| read_term(reader, it, place, warnings)).map(Term::List);
+        }
         Kind::Map(entries) => match (entries.iter().find(|entry| Term::names_type(&entry.key)), entries.len()) {
-            (None, _) => return read_members(reader, node, place).map(Term::Document),
+            (None, _) => return read_members(reader, node, place, warnings).map(Term::Document),
             (Some(entry), 1) => Term::typed(&entry.key, &reader.json(&entry.value)?.to_string(), &zone)?,
             (Some(entry), _) => Err(format!("`{}` stands alone in its map", entry.key)),
         },

@@ -83,6 +83,20 @@ impl Term {
         })
     }
 
+    /// A watermark has the digits that a double is written with, and MongoDB compares them with the double's exact
+    /// value, which may be less. This is below both. `incremental` drops what more it lets through.
+    pub(super) fn lowered(self) -> Self {
+        match self {
+            Self::Decimal(text) if let Ok(nearest) = text.parse::<f64>() => Self::Double(nearest.next_down()),
+            Self::Int(int) if int.unsigned_abs() > 1 << f64::MANTISSA_DIGITS => Self::Double((int as f64).next_down()),
+            Self::List(terms) => Self::List(terms.into_iter().map(Self::lowered).collect()),
+            Self::Document(members) => {
+                Self::Document(members.into_iter().map(|(key, it)| (key, it.lowered())).collect())
+            }
+            other => other,
+        }
+    }
+
     fn of_json(text: &str, zone: &Zone) -> Result<Self, String> {
         Ok(match text.as_bytes() {
             b"null" => Self::Null,

@@ -5,8 +5,8 @@ use mongodb::bson::{RawBsonRef, RawDocument};
 use weir_core::plan::Term;
 
 /// About the fields that `filter` compares with text, and that are no text in `sample`.
-pub fn doubts(filter: &[(String, Term)], sample: &RawDocument) -> Vec<String> {
-    let doubt = |(field, term): &(String, Term)| {
+pub fn mismatches(filter: &[(String, Term)], sample: &RawDocument) -> Vec<String> {
+    let mismatch = |(field, term): &(String, Term)| {
         let value =
             field.split('.').try_fold(RawBsonRef::Document(sample), |it, key| it.as_document()?.get(key).ok()?);
         let (what, key) = match value.filter(|_| is_text(term))? {
@@ -23,7 +23,7 @@ pub fn doubts(filter: &[(String, Term)], sample: &RawDocument) -> Vec<String> {
              write `{{{key}: …}}`"
         ))
     };
-    filter.iter().filter_map(doubt).collect()
+    filter.iter().filter_map(mismatch).collect()
 }
 
 fn is_text(term: &Term) -> bool {

@@ -10,7 +10,7 @@ use super::record;
 use crate::source::{PAGE_BYTES, PAGE_ROWS};
 
 #[derive(Default)]
-pub struct Sheaf {
+pub struct Documents {
     text: String,
     ends: Vec<usize>,
     faults: Faults,
@@ -18,7 +18,7 @@ pub struct Sheaf {
     pub last: Option<RawDocumentBuf>,
 }
 
-impl Sheaf {
+impl Documents {
     pub fn push(&mut self, document: &RawDocument) {
         if let Err(fault) = record::write(document, &mut self.text) {
             self.faults.insert(self.ends.len(), fault);
@@ -39,32 +39,32 @@ impl Sheaf {
     }
 }
 
-pub struct Binder {
-    sheaf: Sheaf,
+pub struct Pager {
+    documents: Documents,
     chunk_size: usize,
     is_by_id: bool,
 }
 
-impl Binder {
+impl Pager {
     pub fn new(chunk_size: usize, is_by_id: bool) -> Self {
-        Self { sheaf: Sheaf::default(), chunk_size, is_by_id }
+        Self { documents: Documents::default(), chunk_size, is_by_id }
     }
 
-    /// Gives the sheaf that ends before `document`, if one does. Two shards may each have one `_id`, and a reading
+    /// Gives the page that ends before `document`, if one does. Two shards may each have one `_id`, and a reading
     /// that went on after the first would miss the second, so none ends between them.
-    pub fn add(&mut self, document: &RawDocument) -> Result<Option<Sheaf>> {
-        let is_tie = || self.sheaf.last.is_some() && self.sheaf.last == id_of(document).ok();
-        let is_due = self.sheaf.is_full(self.chunk_size) && !is_tie();
-        let full = is_due.then(|| std::mem::take(&mut self.sheaf));
-        self.sheaf.push(document);
-        if self.is_by_id && self.sheaf.is_full(self.chunk_size) {
-            self.sheaf.last = Some(id_of(document)?);
+    pub fn add(&mut self, document: &RawDocument) -> Result<Option<Documents>> {
+        let is_tie = || self.documents.last.is_some() && self.documents.last == id_of(document).ok();
+        let is_due = self.documents.is_full(self.chunk_size) && !is_tie();
+        let full = is_due.then(|| std::mem::take(&mut self.documents));
+        self.documents.push(document);
+        if self.is_by_id && self.documents.is_full(self.chunk_size) {
+            self.documents.last = Some(id_of(document)?);
         }
         Ok(full)
     }
 
-    pub fn rest(self) -> Sheaf {
-        self.sheaf
+    pub fn rest(self) -> Documents {
+        self.documents
     }
 }
 
@@ -79,10 +79,10 @@ mod tests {
 
     #[test]
     fn a_page_does_not_end_between_two_documents_with_one_id() {
-        let mut binder = Binder::new(1000, true);
+        let mut pager = Pager::new(1000, true);
         let ids = (1..=2000).chain(2000..=4000);
-        let pages: Vec<_> = ids.filter_map(|id| binder.add(&rawdoc! {"_id": id}).unwrap()).collect();
-        let ends: Vec<_> = pages.into_iter().map(|sheaf| (sheaf.ends.len(), sheaf.last)).collect();
+        let pages: Vec<_> = ids.filter_map(|id| pager.add(&rawdoc! {"_id": id}).unwrap()).collect();
+        let ends: Vec<_> = pages.into_iter().map(|documents| (documents.ends.len(), documents.last)).collect();
         assert_eq!(ends, [(3000, Some(rawdoc! {"_id": 2999}))]);
     }
 }
