@@ -36,9 +36,9 @@ pub async fn check(args: &Args, place: &Place) -> Result<(), Exit> {
 /// Its problems, and what a run would change or might not do.
 async fn examine(file: &Path, args: &Args, place: &Place) -> Result<(Vec<Exit>, Vec<String>), Exit> {
     let start = StartArgs { file: file.into(), params: args.params.clone(), set: Vec::new() }.start(place)?;
-    let caution = start.pipeline.caution().map(String::from);
+    let cautions = start.pipeline.cautions();
     if !args.connect {
-        return Ok((Vec::new(), Vec::from_iter(caution)));
+        return Ok((Vec::new(), cautions));
     }
     let found = place.home()?.engine.check(&start).await?;
     // A database that is away for now says nothing about the pipeline.
@@ -47,5 +47,5 @@ async fn examine(file: &Path, args: &Args, place: &Place) -> Result<(Vec<Exit>, 
         Refusal::Other(error) => Exit::Wrong(error.at(file.display()).message),
         Refusal::Mistakes(mistakes) => mistakes.into(),
     };
-    Ok((found.problems.into_iter().map(exit).collect(), caution.into_iter().chain(found.notes).collect()))
+    Ok((found.problems.into_iter().map(exit).collect(), cautions.into_iter().chain(found.notes).collect()))
 }

@@ -12,6 +12,9 @@ pub struct Args {
 
 pub fn functions(args: &Args) -> Result<(), Exit> {
     let Some(name) = &args.name else { return print(list()) };
+    if let Some(function) = functions::only_in_tasks(name).filter(|_| functions::named(name).is_err()) {
+        return print(entry(function) + "\nOnly the expressions of a task file have it; see docs/tasks.md.\n");
+    }
     let function = functions::named(name)
         .map_err(|(message, help)| Exit::Wrong(message + &help.map(|help| format!("; {help}")).unwrap_or_default()))?;
     print(entry(function))

@@ -35,6 +35,11 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
+/// `name`, `name 2`, `name 3` and so on.
+pub fn numbered(name: &str) -> impl Iterator<Item = String> {
+    (1..).map(move |number| if number == 1 { name.into() } else { format!("{name} {number}") })
+}
+
 /// What to write in place of `wrong`: the nearest of `known` if one is near, else all of them.
 pub fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let known: Vec<_> = known.into_iter().collect();

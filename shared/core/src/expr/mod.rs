@@ -22,5 +22,5 @@ pub use check::{Checker, Schema};
 pub use context::{Constant, Context, Surroundings, Watermark};
 pub use eval::Program;
 pub use lexer::{Text, is_bare_name};
-pub use parser::{parse, parse_field, parse_path, parse_type};
+pub use parser::{parse, parse_field, parse_in_task, parse_path, parse_type};
 pub use template::{Piece, Template, URL_VALUE};

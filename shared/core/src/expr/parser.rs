@@ -1,8 +1,8 @@
 //! The grammar, by precedence climbing.
 
-use super::Constant;
 use super::ast::{Dialect, Expr, Kind, Namespace};
 use super::lexer::{Lexer, Text, Token};
+use super::{Constant, functions};
 use crate::json::{Part, Path};
 use crate::limits::{EXPRESSION_DEPTH, NESTING_DEPTH, NUMERIC_DIGITS};
 use crate::mistake::{Mistake, Span};
@@ -51,6 +51,14 @@ pub fn parse(text: Text<'_>) -> Parsed<Expr> {
     Parser::whole(text, |parser| parser.expression(Level::Whole))
 }
 
+/// The same grammar, with the advice that holds in a task.
+pub fn parse_in_task(text: Text<'_>) -> Parsed<Expr> {
+    Parser::whole(text, |parser| {
+        parser.dialect = Dialect::Task;
+        parser.expression(Level::Whole)
+    })
+}
+
 /// `customer.name` or `items[0].qty:Int`
 pub fn parse_field(text: Text<'_>) -> Parsed<(Path, Option<Type>)> {
     Parser::whole(text, |parser| Ok((parser.path()?, parser.eat(":")?.then(|| parser.type_name()).transpose()?)))
@@ -79,13 +87,14 @@ struct Parser<'a> {
     /// Where the token before this one ended.
     end: usize,
     nesting: usize,
+    dialect: Dialect,
 }
 
 impl<'a> Parser<'a> {
     fn new(text: Text<'a>, at: usize) -> Parsed<Self> {
         let mut lexer = Lexer::new(text, at);
         let (token, span) = lexer.token()?;
-        Ok(Self { lexer, token, end: span.start, span, nesting: 0 })
+        Ok(Self { lexer, token, end: span.start, span, nesting: 0, dialect: Dialect::Pipeline })
     }
 
     fn whole<T>(text: Text<'a>, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -93,6 +102,11 @@ impl<'a> Parser<'a> {
         let parsed = rule(&mut parser)?;
         match parser.token {
             Token::End => Ok(parsed),
+            Token::Word(word) if parser.dialect == Dialect::Task => {
+                let function = functions::of_task(word).ok().map(|function| function.name);
+                let help = function.map(|name| format!("`{name}` is a function, as in `$1|{name}(…)`"));
+                Err(parser.expected("the end").help(help))
+            }
             Token::Word(_) => Err(parser
                 .expected("the end")
                 .help("a name with spaces goes in backticks, and text in quotes".to_owned())),
@@ -243,9 +257,8 @@ impl<'a> Parser<'a> {
             return self.case(&at);
         }
         if RESERVED.iter().any(|word| self.is(word)) {
-            return Err(self
-                .expected("a value")
-                .help("a column with a keyword for its name goes in backticks".to_owned()));
+            let help = "a column with a keyword for its name goes in backticks";
+            return Err(self.expected("a value").help((self.dialect == Dialect::Pipeline).then(|| help.to_owned())));
         }
         let missing = self.expected("a value");
         let kind = match self.advance()? {

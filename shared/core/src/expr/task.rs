@@ -1,7 +1,8 @@
 //! The expressions of a task file. They read the values of a tuple by number, and never a column by name.
 
 use super::Constant;
-use super::ast::{Dialect, Expr, Kind};
+use super::ast::{Dialect, Expr, Kind, Namespace};
+use super::functions::{FAULT, UNLESS};
 use crate::mistake::{Mistake, Span};
 use crate::value::{Type, Value};
 use crate::wording::counted;
@@ -18,6 +19,10 @@ impl Expr {
             Kind::Column(name, false) => {
                 let help = format!("if it is text, put it in quotes: '{name}'");
                 return Err(wrong("a task's expression reads `$1`, `$2` and so on, and no name".into()).help(help));
+            }
+            Kind::Global(Namespace::Params, _) => {
+                let help = "its script can read `process.env.NAME`, and put that into the expression";
+                return Err(wrong("a task has no parameters".into()).help(help.to_owned()));
             }
             Kind::Position(0) => return Err(wrong("values are counted from `$1`".into())),
             Kind::Position(number) if number > width => {
@@ -65,11 +70,6 @@ impl Expr {
         matches!(self.kind, Kind::Literal(_))
     }
 
-    /// How many values and calls it is made of.
-    pub fn size(&self) -> usize {
-        1 + self.parts().iter().map(Self::size).sum::<usize>()
-    }
-
     pub fn can_fail(&self) -> bool {
         match &self.kind {
             Kind::Call { name, .. } if !UNFAILING.contains(&&*name.to_lowercase()) => true,
@@ -108,6 +108,30 @@ impl Expr {
     pub fn holds_or_fails(self) -> Self {
         let [yes, no] = [true, false].map(|truth| self.truth(truth));
         self.given_to("multiIf", [yes.clone(), no], Dialect::Task).tried().given_to("coalesce", [yes], Dialect::Task)
+    }
+
+    /// Why it fails, or NULL.
+    pub fn fault(self) -> Self {
+        self.given_to(FAULT, [], Dialect::Task)
+    }
+
+    /// The same, but it fails with the first of `reasons` that is not NULL.
+    pub fn unless(self, mut reasons: Vec<Self>) -> Self {
+        let reason = match reasons.len() {
+            0 => return self,
+            1 => reasons.remove(0),
+            _ => {
+                let (span, depth) = (self.span.clone(), 1 + reasons.iter().map(|it| it.depth).max().unwrap_or(0));
+                let (name, name_span) = ("coalesce".into(), span.clone());
+                Self { kind: Kind::Call { name, name_span, args: reasons, dialect: Dialect::Task }, span, depth }
+            }
+        };
+        self.given_to(UNLESS, [reason], Dialect::Task)
+    }
+
+    /// A condition that holds where this reason is NULL, and else fails with it, after `start`.
+    pub fn raised(self, start: &str) -> Self {
+        self.truth(true).unless(vec![Self::text(start, &self.span).given_to("+", [self], Dialect::Task)])
     }
 
     fn truth(&self, truth: bool) -> Self {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use crate::expr::Expr;
 use crate::expr::functions::like;
-use crate::value::{Type, Value, Zone, cast};
+use crate::value::{Fault, Type, Value, Zone, cast};
 
 /// Their column is on the left of the operator, and our value on its right.
 #[derive(Clone, Debug)]
@@ -34,6 +34,14 @@ impl Operator {
             Self::AtLeast => ">=",
             Self::Like => "like",
         }
+    }
+
+    /// Why nothing can be compared with this value, whatever rows the dictionary has.
+    pub(super) fn fault(self, ours: Value<'_>) -> Option<Fault> {
+        let (Self::Like, Value::Text(pattern)) = (self, ours) else { return None };
+        // Only its last backslashes can be wrong, and `like` finds that out only with a text that matches up to there.
+        let end = &pattern[pattern.trim_end_matches('\\').len()..];
+        like(&end[..end.len() / 2], end).err()
     }
 }
 

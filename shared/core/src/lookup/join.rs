@@ -3,6 +3,7 @@ use std::collections::HashMap;
 use super::comparison::Test;
 use super::index::{Answer, Index, Match};
 use super::{Lookup, Operator};
+use crate::expr::functions::fault_column;
 use crate::expr::{Checker, Expr, Program, Schema};
 use crate::limits;
 use crate::mistake::Mistake;
@@ -58,10 +59,9 @@ impl Join {
             let shared = shared.map_err(|mistake| checker.mistakes.push(mistake)).unwrap_or(ours.ty);
             comparisons.push((theirs.name, ours.cast(shared)));
         }
-        let takes =
-            lookup.takes.iter().zip(lookup.taken()).map(|((name, _), index)| Field::new(name, their_type(index)));
+        let takes = lookup.values().zip(lookup.taken()).map(|((name, _), index)| Field::new(name, their_type(index)));
         let takes: Vec<_> = takes.collect();
-        for field in &takes {
+        for field in takes.iter().chain(&lookup.fault_field()) {
             place(&mut schema.fields, field);
         }
         if let Some(expr) = lookup.expressions().next().filter(|_| schema.fields.len() > limits::COLUMNS) {
@@ -90,9 +90,12 @@ impl Join {
             keys.batch.fields.push(Field::new(&theirs.name, to));
             add_faults(&mut keys.faults, &theirs.name, faults);
         }
-        for (name, program) in &self.comparisons {
+        for ((name, program), comparison) in self.comparisons.iter().zip(&self.lookup.comparisons) {
             let mut faults = Faults::new();
-            keys.compared.push(program.evaluate(columns, *len, zone, &mut faults));
+            let ours = program.evaluate(columns, *len, zone, &mut faults);
+            faults
+                .extend(ours.values().enumerate().filter_map(|(row, it)| Some((row, comparison.operator.fault(it)?))));
+            keys.compared.push(ours);
             add_faults(&mut keys.faults, name, faults);
         }
         keys
@@ -134,6 +137,10 @@ impl Join {
                 Some(replaced) => columns[replaced] = builder.finish(),
                 None => columns.push(builder.finish()),
             }
+        }
+        if let Some(field) = self.lookup.fault_field() {
+            rows.batch.set(field, fault_column(&faults, rows.batch.len));
+            return rows;
         }
         rows.sift(None, faults, &self.label, rejects)
     }

@@ -15,6 +15,11 @@ use std::ops::Range;
 use crate::expr::Expr;
 use crate::plan::{Connection, File, TableName};
 use crate::records::Selection;
+use crate::rows::Field;
+use crate::value::Type;
+
+/// Stands in [`Lookup::takes`] for their column, to take the reason why a row has no answer. Such a row is then kept.
+pub const FAULT: &str = "\0";
 
 #[derive(Clone, Debug)]
 pub struct Lookup {
@@ -48,7 +53,7 @@ pub struct Order {
 impl Lookup {
     /// What is read of the dictionary: the columns of `match`, then those of `take`, `order` and the comparisons.
     pub fn selections(&self) -> Vec<Selection> {
-        let (matches, takes) = (self.matches.iter().map(|(name, _)| name), self.takes.iter().map(|(_, name)| name));
+        let (matches, takes) = (self.matches.iter().map(|(name, _)| name), self.values().map(|(_, name)| name));
         let names = matches.chain(takes).chain(self.order.iter().map(|order| &order.column));
         names.chain(self.comparisons.iter().map(|it| &it.column)).map(|name| Selection::column(name)).collect()
     }
@@ -57,8 +62,17 @@ impl Lookup {
         self.matches.iter().map(|(_, expr)| expr).chain(self.comparisons.iter().map(|it| &it.value))
     }
 
+    /// What it takes from the dictionary.
+    fn values(&self) -> impl Iterator<Item = &(String, String)> {
+        self.takes.iter().filter(|(_, theirs)| theirs != FAULT)
+    }
+
+    fn fault_field(&self) -> Option<Field> {
+        self.takes.iter().find(|(_, theirs)| theirs == FAULT).map(|(name, _)| Field::new(name, Type::Text))
+    }
+
     fn taken(&self) -> Range<usize> {
-        self.matches.len()..self.matches.len() + self.takes.len()
+        self.matches.len()..self.matches.len() + self.values().count()
     }
 
     fn ordered(&self) -> Range<usize> {

@@ -244,8 +244,9 @@ impl Pipeline {
     }
 
     /// What is no mistake, but may not do what it seems to.
-    pub fn caution(&self) -> Option<&str> {
-        self.task.as_ref().and_then(|task| task.caution.as_deref()).or_else(|| self.scope_caution())
+    pub fn cautions(&self) -> Vec<String> {
+        let own = self.task.iter().flat_map(|task| &task.cautions).cloned();
+        own.chain(self.scope_caution().map(Into::into)).collect()
     }
 
     fn scope_caution(&self) -> Option<&'static str> {

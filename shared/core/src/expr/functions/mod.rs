@@ -6,6 +6,7 @@ mod arithmetic;
 mod charset;
 mod choice;
 mod convert;
+mod deferred;
 mod digest;
 mod encoding;
 mod json;
@@ -26,12 +27,15 @@ use std::borrow::Borrow;
 use std::fmt::Display;
 
 pub(super) use choice::is_not_null;
+pub(crate) use deferred::fault_column;
+pub(super) use deferred::{FAULT, UNLESS};
 pub(crate) use search::like;
 use signature::{
     BLOB, BOOL, DATE, FLOAT, INT, INTERVAL, JSON, NUMERIC, TEXT, TIME, TIMESTAMP, takes, takes_many, vet_text,
 };
 pub(super) use signature::{Param, Signature};
 pub(super) use task::of_task;
+pub use task::only_in_tasks;
 
 use crate::wording::suggestion;
 

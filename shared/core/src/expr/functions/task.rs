@@ -1,6 +1,8 @@
 //! What only the expressions of a task file have. `docs/tasks.md` lists it.
 
-use super::{BOOL, DATE, Function, INT, TEXT, TIMESTAMP, arithmetic, like, named, numbers, regexp, takes, time};
+use super::{
+    BOOL, DATE, Function, INT, TEXT, TIMESTAMP, arithmetic, deferred, like, named, numbers, regexp, takes, time,
+};
 use crate::expr::call::Call;
 use crate::rows::Column;
 use crate::value::{Value, calendar};
@@ -62,9 +64,13 @@ pub fn names<'a>() -> impl Iterator<Item = &'a str> {
     FUNCTIONS.iter().map(|function| function.name).filter(|name| name.starts_with(char::is_alphabetic))
 }
 
+pub fn only_in_tasks(name: &str) -> Option<&'static Function> {
+    FUNCTIONS.iter().find(|function| function.name.eq_ignore_ascii_case(name))
+}
+
 /// As [`named`], for a task.
 pub fn of_task(name: &str) -> Result<&'static Function, (String, Option<String>)> {
-    let own = FUNCTIONS.iter().find(|function| function.name.eq_ignore_ascii_case(name));
+    let own = only_in_tasks(name).or_else(|| deferred::FUNCTIONS.iter().find(|function| function.name == name));
     own.map_or_else(|| named(name), Ok).map_err(|(message, help)| {
         let nearest = suggestion(name, super::names().chain(names())).filter(|help| help.ends_with('?'));
         (message, nearest.filter(|it| names().any(|own| it.contains(own))).or(help))

@@ -7,7 +7,7 @@ use super::nodes::TaskNode;
 use super::query::{self, Query};
 use super::reading::{Reading, Site};
 use super::tree::{self, member};
-use super::{info, summary};
+use super::{names, summary};
 use crate::expr::Expr;
 use crate::limits::{COLUMNS, SUMMARIES};
 use crate::mistake::Span;
@@ -15,7 +15,7 @@ use crate::plan::TableName;
 use crate::plan::yaml::Node;
 use crate::redact::mask_credentials;
 use crate::summary::Summary;
-use crate::wording::{counted, excerpt};
+use crate::wording::{counted, excerpt, numbered};
 
 /// The values that a node carries, by their places in [`Graph::values`].
 type Tuple = Rc<[usize]>;
@@ -168,7 +168,7 @@ impl Graph {
         table: Option<&TableName>,
     ) -> Option<Tuple> {
         let names =
-            reading.each(names.items(), |reading, name| info::source_column(reading, name, &site.span, table))?;
+            reading.each(names.items(), |reading, name| names::source_column(reading, name, &site.span, table))?;
         let mut find = |name: String| {
             let known = self.values.iter().position(|value| matches!(value, Value::Column(known) if *known == name));
             known.unwrap_or_else(|| {
@@ -212,8 +212,9 @@ impl Graph {
             if self.summaries.len() == SUMMARIES {
                 return reading.wrong(&site.span, format!("a task has at most {SUMMARIES} summaries"));
             }
-            let column = value.positions().first().and_then(|position| self.origin(given[*position]));
-            let name = format!("{kind}({})", excerpt(column.unwrap_or(""), 40));
+            let text = reading.document.text();
+            let origin = value.positions().first().map(|position| self.origin(given[*position], text));
+            let name = format!("{kind}({})", excerpt(origin.unwrap_or(&text[value.span.clone()]), 40));
             let name = numbered(&name).find(|name| !self.summaries.contains(name))?;
             self.summaries.push(name.clone());
             let summary = Summary { name: name.clone(), measure: measure.clone(), value };
@@ -222,13 +223,18 @@ impl Graph {
         Some(())
     }
 
-    /// The source's column that is reached by going back through the first value that each call reads.
-    fn origin(&self, mut value: usize) -> Option<&str> {
+    /// The source's column or the constant that is reached by going back through the first value that each call reads.
+    fn origin<'a>(&'a self, mut value: usize, text: &'a str) -> &'a str {
         loop {
-            match &self.values[value] {
-                Value::Column(name) => return Some(name),
-                Value::Literal(_) => return None,
-                Value::Made(call) => value = *self.calls[*call].read().first()?,
+            let call = match &self.values[value] {
+                Value::Column(name) => return name,
+                Value::Literal(literal) => return &text[literal.span.clone()],
+                Value::Made(call) => &self.calls[*call],
+            };
+            match (call.read().first(), &call.work) {
+                (Some(first), _) => value = *first,
+                (None, Work::Query(query)) => return &query.table.name,
+                (None, _) => return &call.text,
             }
         }
     }
@@ -248,19 +254,13 @@ impl Graph {
         let [value, rest @ ..] = given? else { return reading.wrong(&site.span, "this output is given no value") };
         if !rest.is_empty() {
             let (place, count) = (&site.place, rest.len() + 1);
-            let caution = format!(
+            reading.cautions.push(format!(
                 "the output `{name}` at {place} takes the first of {count} values; `select` can say which is meant"
-            );
-            reading.caution.get_or_insert(caution);
+            ));
         }
         self.outputs.push(Output { name: name.into(), value: *value, site: site.clone() });
         Some(())
     }
-}
-
-/// `name`, `name 2`, `name 3` and so on.
-pub fn numbered(name: &str) -> impl Iterator<Item = String> {
-    (1..).map(move |number| if number == 1 { name.into() } else { format!("{name} {number}") })
 }
 
 fn pick(reading: &mut Reading<'_>, places: &Node, site: &Site, given: &[usize]) -> Option<Tuple> {

@@ -1,6 +1,7 @@
 //! A task's `Info` as the settings of a pipeline file.
 
 use super::graph::Graph;
+use super::names::{SEVERAL, connection, is_same_table, read_table, source_column};
 use super::reading::Reading;
 use super::tree::{self, is_set, member};
 use crate::mistake::{Mistake, Span};
@@ -21,8 +22,6 @@ const KEYS: [&str; 11] = [
     "Init",
 ];
 
-const SEVERAL: &str = "reading several source tables (`SourceTable`)";
-
 pub struct Info<'n> {
     json: &'n Node,
     /// `None` after a mistake.
@@ -40,36 +39,13 @@ pub fn read<'n>(reading: &mut Reading<'_>, whole: &'n Node) -> Info<'n> {
     }
     let table = match member(json, "SourceTable").map_or(&[][..], Node::items) {
         [] => reading.wrong(&json.span, "the task needs a `sourceTable(schema, table)`"),
-        [one] => read_table(reading, one).map(|table| (table, one.span.clone())),
+        [one] => {
+            reading.only_keys(one, &["Table", "Schema"]);
+            read_table(reading, one).map(|table| (table, one.span.clone()))
+        }
         [_, second, ..] => reading.refuse(&second.span, SEVERAL),
     };
     Info { json, table }
-}
-
-fn read_table(reading: &mut Reading<'_>, node: &Node) -> Option<TableName> {
-    let name = reading.name(member(node, "Table"), &node.span, "the name of a table");
-    let schema = match member(node, "Schema").filter(|schema| is_set(schema)) {
-        Some(schema) => Some(reading.name(Some(schema), &node.span, "the name of a schema")?.into()),
-        None => None,
-    };
-    Some(TableName { schema, name: name?.into() })
-}
-
-/// The column of the source that `schema.table.column`, `table.column` or `column` is.
-pub fn source_column(reading: &mut Reading<'_>, node: &Node, span: &Span, table: Option<&TableName>) -> Option<String> {
-    let name = reading.name(Some(node), span, "the name of a column")?;
-    let Some(table) = table.filter(|_| name.contains('.')) else { return Some(name.into()) };
-    let starts = [format!("{}.{}.", table.schema.as_deref().unwrap_or(""), table.name), format!("{}.", table.name)];
-    let is_start =
-        |start: &&String| name.get(..start.len()).is_some_and(|it| it.to_lowercase() == start.to_lowercase());
-    match starts.iter().find(is_start).map(|start| &name[start.len()..]) {
-        Some("") => reading.wrong(span, format!("`{name}` names no column")),
-        Some(column) => Some(column.into()),
-        None => {
-            let message = format!("`{name}` is not a column of the source table, {table}");
-            reading.mistake(Mistake::new(span, message).help(format!("{SEVERAL} is not supported")))
-        }
-    }
 }
 
 impl Info<'_> {
@@ -78,6 +54,9 @@ impl Info<'_> {
         let has_sinks = sinks.as_ref().is_some_and(|sinks| !sinks.is_empty());
         if graph.outputs.is_empty() && reading.mistakes.is_empty() && (has_sinks || graph.summaries.is_empty()) {
             return reading.wrong(&whole.span, "the task has no `output`");
+        }
+        if !has_sinks && !graph.outputs.is_empty() {
+            reading.cautions.push("the task has outputs but no `dbSink`, so a run writes them nowhere".into());
         }
         let given = |node, key| member(node, key).filter(|value| is_set(value));
         let count = |key| given(self.json, key).map(|count| tree::setting(count.scalar(), &count.span));
@@ -117,9 +96,14 @@ impl Info<'_> {
                     .name(Some(node), &node.span, "the name of an output")
                     .map(|name| tree::setting(name, &node.span))
             });
+        let mut earlier = Vec::new();
         reading.each(member(self.json, "Sinks").map_or(&[][..], Node::items), |reading, sink| {
             match reading.name(member(sink, "Type"), &sink.span, "the `Type` of a sink")? {
-                "db" => read_sink(reading, member(sink, "Args").unwrap_or(sink), key.as_deref()),
+                "db" => {
+                    reading.only_keys(sink, &["Type", "Args"]);
+                    let args = member(sink, "Args").or_else(|| reading.wrong(&sink.span, "this sink has no `Args`"))?;
+                    read_sink(reading, args, key.as_deref(), &mut earlier)
+                }
                 known @ ("json" | "empi") => reading.refuse(&sink.span, format_args!("`{known}Sink`")),
                 other => reading.refuse(&sink.span, format_args!("a sink of the type `{other}`")),
             }
@@ -127,7 +111,14 @@ impl Info<'_> {
     }
 }
 
-fn read_sink(reading: &mut Reading<'_>, args: &Node, key: Option<&[Node]>) -> Option<Node> {
+/// Where a sink writes, and how.
+struct Target {
+    source: String,
+    table: TableName,
+    mode: &'static str,
+}
+
+fn read_sink(reading: &mut Reading<'_>, args: &Node, key: Option<&[Node]>, earlier: &mut Vec<Target>) -> Option<Node> {
     reading.only_keys(args, &["DataSource", "Schema", "Table", "Upsert", "TruncateBeforeStart"]);
     let (connection, table) = (connection(reading, member(args, "DataSource"), &args.span), read_table(reading, args));
     let [upserts, truncates] = ["Upsert", "TruncateBeforeStart"].map(|key| reading.flag(args, key));
@@ -136,19 +127,23 @@ fn read_sink(reading: &mut Reading<'_>, args: &Node, key: Option<&[Node]>) -> Op
         (true, false) => "upsert",
         (false, false) => "insert",
     };
-    let span = &args.span;
+    let (span, connection, table) = (&args.span, connection?, table?);
+    let twin = earlier.iter().find(|it| it.source == connection.scalar() && is_same_table(&it.table, &table));
+    let twice = format!("two sinks write to {table}, so it would get every row twice");
+    match twin.map(|twin| [twin.mode, mode]) {
+        Some(modes) if modes.contains(&"replace") => {
+            return reading.mistake(Mistake::new(span, twice).help("remove one `dbSink`".to_owned()));
+        }
+        Some(modes) if modes.contains(&"insert") => reading.cautions.push(twice),
+        _ => earlier.push(Target { source: connection.scalar().into(), table: table.clone(), mode }),
+    }
     let sql = [
-        ("connection", Some(connection?)),
-        ("table", Some(quoted(&table?, span))),
+        ("connection", Some(connection)),
+        ("table", Some(quoted(&table, span))),
         ("mode", Some(tree::setting(mode, span))),
         ("key", Some(tree::list(key?.to_vec(), span))),
     ];
     Some(tree::map([("sql", Some(tree::map(sql, span)))], span))
-}
-
-pub fn connection(reading: &mut Reading<'_>, node: Option<&Node>, within: &Span) -> Option<Node> {
-    let name = reading.name(node, within, "the name of a data source")?;
-    Some(tree::setting(name, &node?.span))
 }
 
 /// As a pipeline file would write it.

@@ -4,8 +4,10 @@
 //! A task comes as the JSON of either generation of the builder: a file of its own, or what a script has built.
 
 mod arrange;
+mod columns;
 mod graph;
 mod info;
+mod names;
 mod nodes;
 mod query;
 mod reading;
@@ -32,18 +34,19 @@ pub struct Task {
     expressions: Vec<(Expr, usize)>,
     /// Its graph, without any place.
     pub fingerprint: String,
-    pub caution: Option<String>,
+    pub cautions: Vec<String>,
 }
 
 /// `None` if the definition is a pipeline file.
 pub fn load(definition: &Definition) -> Result<Option<(Document, Node, Task)>, Mistakes> {
     let Some((document, whole)) = tree::load(definition)? else { return Ok(None) };
     let mut reading = Reading::new(document, definition);
+    check_top(&mut reading, &whole);
     let info = info::read(&mut reading, &whole);
     let nodes = nodes::read(&mut reading, &whole);
     let graph = Graph::read(&mut reading, &nodes, &info.table);
     let root = info.into_settings(&mut reading, &graph, &whole);
-    let Reading { mut document, mut mistakes, expressions, caution, .. } = reading;
+    let Reading { mut document, mut mistakes, expressions, cautions, .. } = reading;
     let Some(mut root) = root.filter(|_| mistakes.is_empty()) else {
         let context = Context::default();
         let mut checker = Checker::before_rows(&context);
@@ -53,7 +56,16 @@ pub fn load(definition: &Definition) -> Result<Option<(Document, Node, Task)>, M
     };
     yaml::complete(&mut root, &mut document, definition)?;
     let fingerprint = nodes.iter().map(nodes::TaskNode::flattened).collect();
-    Ok(Some((document, root, Task { steps: arrange::steps(&graph), expressions, fingerprint, caution })))
+    Ok(Some((document, root, Task { steps: arrange::steps(&graph), expressions, fingerprint, cautions })))
+}
+
+fn check_top(reading: &mut Reading<'_>, whole: &Node) {
+    for (key, call) in [("ColumnToRow", "columnToRow"), ("RowToColumn", "rowToColumn")] {
+        if let Some(node) = tree::member(whole, key).filter(|node| tree::is_set(node)) {
+            reading.refuse::<()>(&node.span, format_args!("`{call}` (`{key}`)"));
+        }
+    }
+    reading.only_keys(whole, &["Info", "Layers", "Graph", "Name", "Priority", "GroupID", "ColumnToRow", "RowToColumn"]);
 }
 
 /// With values of any type. It is all the checking that an expression gets whose value goes nowhere.

@@ -7,6 +7,21 @@ use super::tree::{self, member};
 use crate::mistake::Span;
 use crate::plan::yaml::{Kind, Node};
 
+const KEYS: [&str; 12] = [
+    "Index",
+    "NodeType",
+    "Pre",
+    "NodeArgs",
+    "HandlerType",
+    "HandlerArgs",
+    "Next",
+    "Id",
+    "Line",
+    "Column",
+    "Context",
+    "From",
+];
+
 pub struct TaskNode<'n> {
     pub json: &'n Node,
     pub site: Site,
@@ -23,8 +38,10 @@ impl TaskNode<'_> {
 }
 
 pub fn read<'n>(reading: &mut Reading<'_>, whole: &'n Node) -> Vec<TaskNode<'n>> {
+    let all = listed(reading, whole);
+    all.iter().for_each(|json| check_keys(reading, json));
     let (mut by_index, before) = (BTreeMap::new(), reading.mistakes.len());
-    for json in listed(reading, whole) {
+    for json in all {
         let index = number(reading, member(json, "Index"), &json.span);
         let parents = member(json, "Pre").map_or(&[][..], Node::items);
         let parents = reading.each(parents, |reading, parent| number(reading, Some(parent), &json.span));
@@ -54,12 +71,33 @@ pub fn read<'n>(reading: &mut Reading<'_>, whole: &'n Node) -> Vec<TaskNode<'n>>
     order.iter().map(node).collect()
 }
 
+/// Also for those that only another type of node reads. A type that weir does not know is refused later.
+fn check_keys(reading: &mut Reading<'_>, json: &Node) {
+    reading.only_keys(json, &KEYS);
+    let [kind, handler] = ["NodeType", "HandlerType"].map(|key| member(json, key).map_or("", Node::scalar));
+    let unread: &[_] = match (kind, handler) {
+        ("column", _) => &["Pre", "HandlerType", "HandlerArgs"],
+        ("filter" | "field" | "output" | "summary", _) => &["HandlerType", "HandlerArgs"],
+        ("map", "empty") => &["NodeArgs", "HandlerArgs"],
+        ("map" | "const", _) => &["NodeArgs"],
+        _ => &[],
+    };
+    for key in unread {
+        if let Some(node) = member(json, key).filter(|node| tree::is_set(node)) {
+            reading.refuse::<()>(&node.span, format_args!("`{key}` on this `{kind}` node"));
+        }
+    }
+}
+
 /// Those of `Graph`, or of the layer that is one.
 fn listed<'n>(reading: &mut Reading<'_>, whole: &'n Node) -> &'n [Node] {
     let mut graphs = Vec::from_iter(member(whole, "Graph"));
     for layer in member(whole, "Layers").map_or(&[][..], Node::items) {
         match reading.name(member(layer, "Type"), &layer.span, "the `Type` of a layer") {
-            Some("Graph") => graphs.extend(member(layer, "Graph")),
+            Some("Graph") => {
+                reading.only_keys(layer, &["Type", "Graph"]);
+                graphs.extend(member(layer, "Graph"));
+            }
             Some("ColumnToRow") => _ = reading.refuse::<()>(&layer.span, "`columnToRow` (the layer `ColumnToRow`)"),
             Some("RowToColumn") => _ = reading.refuse::<()>(&layer.span, "`rowToColumn` (the layer `RowToColumn`)"),
             Some(other) => _ = reading.refuse::<()>(&layer.span, format_args!("the layer `{other}`")),

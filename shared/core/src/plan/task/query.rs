@@ -1,6 +1,6 @@
 //! The arguments of `mapQuery`.
 
-use super::info;
+use super::names;
 use super::reading::{Reading, Site};
 use super::tree::{is_set, member};
 use crate::expr::Expr;
@@ -23,7 +23,7 @@ pub fn read(reading: &mut Reading<'_>, args: &Node, site: &Site, width: usize) -
         return reading.refuse(&site.span, "the `aggr` of `mapQuery`");
     }
     let items = |key| member(args, key).map_or(&[][..], Node::items);
-    let connection = info::connection(reading, member(args, "dataSource"), &site.span);
+    let connection = names::connection(reading, member(args, "dataSource"), &site.span);
     let table = reading.name(member(args, "targetTable"), &site.span, "the name of a table for `targetTable`");
     let table = table.and_then(|table| sql::parse_table(table).map_or_else(|it| reading.wrong(&site.span, it), Some));
     let takes = match items("targetColumns") {

@@ -14,7 +14,7 @@ pub struct Reading<'a> {
     pub document: Document,
     pub mistakes: Vec<Mistake>,
     pub expressions: Vec<(Expr, usize)>,
-    pub caution: Option<String>,
+    pub cautions: Vec<String>,
 }
 
 /// Where a node was made.
@@ -30,7 +30,7 @@ pub struct Site {
 
 impl<'a> Reading<'a> {
     pub fn new(document: Document, definition: &'a Definition) -> Self {
-        Self { definition, document, mistakes: Vec::new(), expressions: Vec::new(), caution: None }
+        Self { definition, document, mistakes: Vec::new(), expressions: Vec::new(), cautions: Vec::new() }
     }
 
     pub fn mistake<T>(&mut self, mistake: Mistake) -> Option<T> {
@@ -93,7 +93,7 @@ impl<'a> Reading<'a> {
             let note = site.from.as_ref().map(|from| format!("the call is reached from {from}"));
             self.document.append_given(&site.span, text, note)
         });
-        let parsed = expr::parse(Text { text, offsets: &Vec::from_iter(start..=start + text.len()) });
+        let parsed = expr::parse_in_task(Text { text, offsets: &Vec::from_iter(start..=start + text.len()) });
         let all = parsed.and_then(|expr| expr.spread(width).into_iter().map(|it| it.of_task(width)).collect());
         let all: Vec<_> = all.map_or_else(|mistake| self.mistake(mistake), Some)?;
         self.expressions.extend(all.iter().map(|expr| (expr.clone(), width)));

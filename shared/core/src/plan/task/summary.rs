@@ -1,14 +1,14 @@
 //! The arguments of `summary`.
 
 use super::reading::{Reading, Site};
-use super::tree::member;
+use super::tree::{member, text};
 use crate::expr::Expr;
 use crate::limits::BUCKETS;
 use crate::mistake::Mistake;
 use crate::plan::yaml::{Kind, Node};
 use crate::summary::{Edges, Measure};
 use crate::value::Decimal;
-use crate::wording::suggestion;
+use crate::wording::{listed, suggestion};
 
 const TYPES: [&str; 5] = ["count", "sum", "notNullPercent", "groupCount", "histogram"];
 
@@ -21,7 +21,11 @@ pub fn read(reading: &mut Reading<'_>, args: &Node, site: &Site, width: usize) -
         [] => reading.wrong(&site.span, "expected at least one expression"),
         texts => reading.each(texts, |reading, text| reading.expressions(text, site, width)),
     };
-    let kind = reading.name(member(args, "type"), &site.span, "a `SummaryType`")?;
+    // In a script, a `SummaryType` that does not exist is `undefined`.
+    let Some(kind) = member(args, "type").and_then(text) else {
+        let help = format!("expected one of {}", listed(TYPES));
+        return reading.mistake(Mistake::new(&site.span, "there is no such `SummaryType`").help(help));
+    };
     let measure = match (kind, items("args")) {
         ("histogram", [Node { kind: Kind::List(range), .. }]) => histogram(range),
         ("histogram", range) => histogram(range),
