@@ -143,6 +143,7 @@ mod tests {
         assert!(run(&[("s.js", "for (;;) try { for (;;); } catch {}")]).contains("`timeout` of 2s"));
         assert!(run(&[("s.js", "/(a+)+$/.test('a'.repeat(60) + 'b')")]).contains("`timeout`"));
         assert!(run(&[("s.js", "let all; for (;;) all = { all }")]).contains("`memory` than its 16 MB"));
+        assert!(run(&[("s.js", "for (let text = 'x';;) text += text")]).contains("`memory`"));
         for caught in ["try { eat() } catch {}", "new Promise(eat).catch(() => {})"] {
             let code = format!("var result = ''; function eat() {{ for (let all;;) all = {{ all }} }} {caught}");
             assert!(run(vec![("s.js", &*code.leak())].leak()).contains("`memory`"), "{caught}");

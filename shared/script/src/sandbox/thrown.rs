@@ -55,6 +55,7 @@ impl Sandbox {
             (_, "RangeError: Maximum call stack size exceeded") => {
                 "the script's calls are nested too deeply for its stack".into()
             }
+            (_, "InternalError: string too long") => "the script made a string too long for any `memory`".into(),
             _ => message,
         };
         Err(Thrown { message, place: self.program.locate(&stack) })
