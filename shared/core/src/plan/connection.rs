@@ -9,6 +9,9 @@ use crate::space;
 use crate::sql::Flavor;
 
 const MONGODB: [&str; 2] = ["mongodb", "mongodb+srv"];
+const SCHEMES: &str = "the URL of a database starts with postgresql://, mysql:// or sqlite:";
+const ALL_SCHEMES: &str =
+    "the URL of a database starts with postgresql://, mysql://, sqlite:, mongodb:// or mongodb+srv://";
 
 /// A SQL database. Sinks whose connections are equal commit together.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +34,7 @@ impl Connection {
             ("sqlite", path, _) if path.contains('?') => Err("`sqlite:` takes a path, and no `?` with settings".into()),
             ("sqlite", path, Some(folder)) => Ok(Self::Sqlite(folder.join(path))),
             _ if is_mongodb(url) => Err("MongoDB takes no SQL; only the `mongodb` source reads it".into()),
-            _ => Err("the URL of a database starts with postgresql://, mysql:// or sqlite:".into()),
+            _ => Err(SCHEMES.into()),
         }
     }
 
@@ -40,7 +43,8 @@ impl Connection {
         if is_mongodb(url) {
             return parse_mongodb(url, None).map(|server| server.to_string());
         }
-        Ok(match Self::parse(url, Some(Path::new("")))? {
+        let any_scheme = |message| if message == SCHEMES { ALL_SCHEMES.into() } else { message };
+        Ok(match Self::parse(url, Some(Path::new(""))).map_err(any_scheme)? {
             Self::Postgres(server) | Self::MySql(server) => server.to_string(),
             Self::Sqlite(_) => url.into(),
         })
