@@ -70,7 +70,7 @@ impl TableDictionary {
         }
         let one_more = view.select("1").then(|_| format!("LIMIT 1 OFFSET {}", lookup.cache_size));
         // With no key to ask by, the only other way would be a query for each row.
-        let is_whole = (lookup.is_query && searched.is_empty()) || count_rows(&mut *dialect, &one_more).await? == 0;
+        let is_whole = (lookup.is_lenient && searched.is_empty()) || count_rows(&mut *dialect, &one_more).await? == 0;
         if !is_whole && searched.is_empty() {
             return Err(Error::fail(format!(
                 "it has more than {}, and this database cannot find exact values of {}; raise `cache_size` to read it whole",

@@ -45,7 +45,7 @@ impl Join {
             let mut ours = checker.value(expr, schema, &[]);
             let theirs =
                 Field::new(name, if is_file && ours.ty == Type::Text { Type::Text } else { their_type(index) });
-            if lookup.is_query && theirs.ty != Type::Null && [ours.ty, theirs.ty].contains(&Type::Text) {
+            if lookup.is_lenient && theirs.ty != Type::Null && [ours.ty, theirs.ty].contains(&Type::Text) {
                 ours = ours.cast(unbounded(theirs.ty));
             }
             checker.mistakes.extend(mismatch(&theirs, ours.ty, expr));

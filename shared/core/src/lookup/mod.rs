@@ -32,9 +32,9 @@ pub struct Lookup {
     pub order: Vec<Order>,
     /// A table of up to so many rows is read whole. Of a larger one, so many keys are remembered.
     pub cache_size: usize,
-    /// It is a task's `mapQuery`, whose values go to the dictionary as a query's parameters would: text is read as the
-    /// type of their column, and any value as text where their column is that.
-    pub is_query: bool,
+    /// It takes what a database would take in a query. Text is read as the type of their column, any value as text
+    /// where their column is that, and a table with no key to ask by is read whole.
+    pub is_lenient: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -17,7 +17,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<(Lookup, Opti
     let order = reader.each(settings.get("order").map_or(&[][..], Node::items), read_order).unwrap_or_default();
     let cache_size = settings.get("cache_size").and_then(|node| reader.count(node, 0)).unwrap_or(CACHE_SIZE);
     let (matches, takes) = (matches?, takes?);
-    Some((Lookup { matches, comparisons: Vec::new(), takes, order, cache_size, is_query: false }, dictionary))
+    Some((Lookup { matches, comparisons: Vec::new(), takes, order, cache_size, is_lenient: false }, dictionary))
 }
 
 fn read_dictionary(reader: &mut Reader<'_>, settings: &Settings<'_>) -> Option<Dictionary> {

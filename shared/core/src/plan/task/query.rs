@@ -47,7 +47,8 @@ pub fn read(reading: &mut Reading<'_>, args: &Node, site: &Site, width: usize) -
             None => matches.push((column, value)),
         }
     }
-    let lookup = Lookup { matches, comparisons, takes: takes?, order: order?, cache_size: cache_size?, is_query: true };
+    let lookup =
+        Lookup { matches, comparisons, takes: takes?, order: order?, cache_size: cache_size?, is_lenient: true };
     Some(Query { lookup, connection: connection?, table: table? })
 }
 
