@@ -5,6 +5,7 @@ mod task;
 mod typescript;
 
 use link::link;
+use typescript::NO_EDIT;
 use weir_core::mistake::Mistakes;
 use weir_core::plan::{Definition, Pipeline};
 use weir_script::MODULES;
@@ -13,6 +14,8 @@ use weir_script::MODULES;
 pub fn open(definition: Definition, read_file: impl Fn(&str) -> Result<String, String>) -> Result<Pipeline, Mistakes> {
     match task::is_script(&definition) {
         true => task::open(definition, read_file),
-        false => Pipeline::open(definition, read_file, Some(|path, text, read| link(path, text, &MODULES, read))),
+        false => {
+            Pipeline::open(definition, read_file, Some(|path, text, read| link(path, text, &MODULES, NO_EDIT, read)))
+        }
     }
 }

@@ -6,21 +6,27 @@ use weir_core::mistake::Mistake;
 use weir_core::program::{Linked, ReadFile};
 use weir_core::wording::{listed, suggestion};
 
-use crate::typescript::{Stripped, strip};
+use crate::typescript::{Edit, Stripped, strip};
 
 /// `provided` are the modules that are no files.
-pub fn link(path: &str, text: &str, provided: &[&str], read: ReadFile<'_>) -> Linked {
+pub fn link(path: &str, text: &str, provided: &[&str], edit: Edit, read: ReadFile<'_>) -> Linked {
     let mut linked = Linked { sources: vec![(path.into(), text.into())], ..Linked::default() };
     while linked.mistakes.is_none() && linked.program.modules.len() < linked.sources.len() {
         let index = linked.program.modules.len();
-        linked.mistakes = add(&mut linked, index, provided, read).err().map(|mistakes| (index, mistakes));
+        linked.mistakes = add(&mut linked, index, provided, edit, read).err().map(|mistakes| (index, mistakes));
     }
     linked
 }
 
-fn add(linked: &mut Linked, index: usize, provided: &[&str], read: ReadFile<'_>) -> Result<(), Vec<Mistake>> {
+fn add(
+    linked: &mut Linked,
+    index: usize,
+    provided: &[&str],
+    edit: Edit,
+    read: ReadFile<'_>,
+) -> Result<(), Vec<Mistake>> {
     let (path, text) = &linked.sources[index];
-    let (Stripped { mut module, wanted }, mut mistakes) = (strip(path, text)?, Vec::new());
+    let (Stripped { mut module, wanted }, mut mistakes) = (strip(path, text, edit)?, Vec::new());
     for (name, span) in wanted.into_iter().filter(|(name, _)| !provided.contains(&name.as_str())) {
         if !name.starts_with('.') {
             let help = suggestion(&name, provided.iter().copied())
@@ -79,11 +85,12 @@ mod tests {
     use weir_script::sandbox::{Clock, Limits, Sandbox, spawn};
 
     use super::*;
+    use crate::typescript::NO_EDIT;
 
     /// The `result` of the first file's top level, or `FILE:LINE: message`.
     fn run(files: &'static [(&str, &str)]) -> String {
         let mut read = |path: &str| files.iter().find(|it| it.0 == path).map(|it| it.1.into()).ok_or("none".into());
-        let Linked { program, sources, mistakes } = link(files[0].0, files[0].1, &[], &mut read);
+        let Linked { program, sources, mistakes } = link(files[0].0, files[0].1, &[], NO_EDIT, &mut read);
         let told = |module: usize, offset: usize, message: &str| {
             let (path, text) = &sources[module];
             format!("{path}:{}: {message}", text[..offset].matches('\n').count() + 1)

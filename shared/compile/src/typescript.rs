@@ -25,15 +25,13 @@ pub struct Stripped {
     pub wanted: Vec<(String, Span)>,
 }
 
-/// The spans of mistakes are offsets into `text`. A `path` that does not end in `.js` is read as TypeScript.
-pub fn strip(path: &str, text: &str) -> Result<Stripped, Vec<Mistake>> {
-    strip_and(path, text, |_, _| {})
-}
-
 /// Changes a file's JavaScript before it is printed.
 pub type Edit = for<'a> fn(&'a Allocator, &mut Program<'a>);
 
-pub fn strip_and(path: &str, text: &str, edit: Edit) -> Result<Stripped, Vec<Mistake>> {
+pub const NO_EDIT: Edit = |_, _| {};
+
+/// The spans of mistakes are offsets into `text`. A `path` that does not end in `.js` is read as TypeScript.
+pub fn strip(path: &str, text: &str, edit: Edit) -> Result<Stripped, Vec<Mistake>> {
     if path.ends_with(".json") {
         return of_json(path, text);
     }

@@ -9,19 +9,8 @@ use oxc_ast::ast::{Argument, CallExpression, Expression, Program, Statement};
 use oxc_ast_visit::{VisitMut, walk_mut};
 use oxc_parser::Parser;
 use oxc_span::{GetSpan, GetSpanMut, SourceType};
-use weir_core::program::Linked;
 
-use crate::typescript::strip_and;
-
-pub fn pin(linked: &mut Linked) {
-    for (module, (path, text)) in linked.program.modules.iter_mut().zip(&linked.sources) {
-        if let Ok(pinned) = strip_and(path, text, pin_all) {
-            (module.code, module.marks) = (pinned.module.code, pinned.module.marks);
-        }
-    }
-}
-
-fn pin_all<'a>(allocator: &'a Allocator, program: &mut Program<'a>) {
+pub fn pin<'a>(allocator: &'a Allocator, program: &mut Program<'a>) {
     Pin(allocator).visit_program(program);
 }
 

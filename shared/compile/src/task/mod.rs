@@ -41,8 +41,7 @@ pub fn open(
         Ok(text)
     };
     let name = Path::new(&definition.label).file_name().unwrap_or_default().to_string_lossy();
-    let mut linked = link(&name, text, &[BUILDER], &mut read);
-    calls::pin(&mut linked);
+    let mut linked = link(&name, text, &[BUILDER], calls::pin, &mut read);
     let (unlinked, linked) = (linked.mistakes.take(), Arc::new(linked));
     match unlinked.map_or_else(|| evaluate(&linked), Err) {
         Ok(json) => (definition.task, definition.files) = (Some(json), linked.sources[1..].iter().cloned().collect()),
