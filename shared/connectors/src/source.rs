@@ -5,6 +5,7 @@ use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use weir_core::incremental::{Memory, Sieve};
+use weir_core::limits::MB;
 use weir_core::plan::{self, Connection, Origin, Plan};
 use weir_core::records::{Decoder, Originals, Selection};
 use weir_core::rows::{Batch, Faults, Field, Mask};
@@ -23,7 +24,7 @@ use crate::sql::SqlSource;
 pub const PAGE_ROWS: usize = 2000;
 
 /// A page of very long rows ends early, and its chunk with it, so that memory stays bounded.
-pub const PAGE_BYTES: usize = 32 * weir_core::limits::MB;
+pub const PAGE_BYTES: usize = 32 * MB;
 
 /// Consecutive source rows. The end of a page closes a chunk.
 #[derive(Default)]
@@ -55,6 +56,13 @@ pub struct Harvest {
 impl Page {
     pub fn new((batch, faults): (Batch, Faults), originals: Originals) -> Self {
         Self { batch, faults, originals, ..Self::default() }
+    }
+
+    /// A page ends where a chunk does, unless its rows are very long.
+    #[inline]
+    pub fn is_full(rows: usize, bytes: usize, chunk_size: usize) -> bool {
+        let is_enough = rows >= PAGE_ROWS || bytes >= MB;
+        bytes >= PAGE_BYTES || (is_enough && rows.is_multiple_of(chunk_size))
     }
 }
 

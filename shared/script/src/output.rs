@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use rquickjs::Object;
 use tokio::sync::mpsc;
-use weir_connectors::{PAGE_BYTES, PAGE_ROWS, Page};
+use weir_connectors::Page;
 use weir_core::json::{self, Tree};
-use weir_core::limits::{COLUMNS, MB, RECORD_BYTES};
+use weir_core::limits::{COLUMNS, MB, NUMERIC_DIGITS, RECORD_BYTES};
 use weir_core::records::{Form, Selection};
 use weir_core::rows::{Batch, Builder, Column, Field};
 use weir_core::value::{Decimal, Digits, EXACT_IN_FLOAT, Fault, Type, Value, Zone, cast};
@@ -36,7 +36,7 @@ pub struct Declared {
 impl Declared {
     pub fn of(object: &Object<'_>) -> rquickjs::Result<Self> {
         let (name, type_name): (String, String) = (object.get("name")?, object.get("type")?);
-        let digits = object.get::<_, Option<u8>>("scale")?.map(|scale| Digits { precision: 38, scale });
+        let digits = object.get::<_, Option<u8>>("scale")?.map(|scale| Digits { precision: NUMERIC_DIGITS, scale });
         let ty = Type::ALL.into_iter().find(|ty| ty.name() == type_name);
         let field =
             Field::new(name, ty.map_or(Type::Text, |ty| if ty == Type::NUMERIC { Type::Numeric(digits) } else { ty }));
@@ -154,10 +154,8 @@ impl Output {
         Tree::Object(cells.iter().enumerate().map(member).collect()).to_string()
     }
 
-    /// A page ends where a chunk does, unless its rows are very long.
     pub fn is_full(&self, chunk_size: usize) -> bool {
-        let is_enough = self.len() >= PAGE_ROWS || self.bytes >= MB;
-        self.bytes >= PAGE_BYTES || (is_enough && self.len().is_multiple_of(chunk_size))
+        Page::is_full(self.len(), self.bytes, chunk_size)
     }
 
     /// The rows since the last page.

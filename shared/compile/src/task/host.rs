@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rquickjs::{Ctx, Exception, Function, Object, Result};
+use weir_core::expr::is_private_variable;
 use weir_core::mistake::Span;
 use weir_core::program::Linked;
 
@@ -37,7 +38,7 @@ pub fn word(text: &str, offset: usize) -> Span {
 
 /// A task may read the variables that a pipeline file may.
 fn variable(ctx: Ctx<'_>, name: String) -> Result<Option<String>> {
-    if ["AWS_", "WEIR_"].iter().any(|start| name.to_uppercase().starts_with(start)) {
+    if is_private_variable(&name) {
         let message = format!("a task may not read `{name}`, or any variable that begins AWS_ or WEIR_");
         return Err(Exception::throw_message(&ctx, &message));
     }

@@ -203,13 +203,8 @@ impl Client {
         for _ in 0..=REDIRECTS {
             let tried = self.send(call, detour.as_ref()).await?;
             let tried = Tried { place: first_place.get_or_insert(tried.place).clone(), ..tried };
-            let Some(reply) = tried.reply.as_ref().ok().filter(|reply| reply.status.is_redirection()) else {
-                return Ok(tried);
-            };
-            let Some(location) = reply.headers.get(header::LOCATION) else { return Ok(tried) };
-            let url = reply.url.join(&String::from_utf8_lossy(location.as_bytes()));
-            let url =
-                url.map_err(|error| Error::fail(format!("the redirect leads to no URL: {error}")).at(&tried.place))?;
+            let Ok(reply) = &tried.reply else { return Ok(tried) };
+            let Some(url) = reply.redirect().map_err(|error| error.at(&tried.place))? else { return Ok(tried) };
             let is_get = detour.is_some_and(|it| it.is_get) || !is_repeated(reply.status, self.http.request.method);
             // A GET in its place might succeed, with nothing delivered.
             if is_get && call.key.is_some() {

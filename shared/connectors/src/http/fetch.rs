@@ -67,7 +67,7 @@ impl Fetcher {
             let request =
                 Request { method, url: url.clone(), headers: headers_now, body: body.clone(), home: url.origin() };
             let reply = self.wire.send(request, None, &self.large_replies).await?;
-            let Some(location) = reply.headers.get(header::LOCATION).filter(|_| reply.status.is_redirection()) else {
+            let Some(next) = reply.redirect()? else {
                 let joined = |name: &header::HeaderName| {
                     let values = reply.headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
                     (name.to_string(), values.collect::<Vec<_>>().join(", "))
@@ -75,8 +75,7 @@ impl Fetcher {
                 let headers = reply.headers.keys().map(joined).collect();
                 return Ok(Fetched { status: reply.status.as_u16(), headers, body: reply.body });
             };
-            let next = url.join(&String::from_utf8_lossy(location.as_bytes()));
-            url = next.map_err(|error| Error::fail(format!("the redirect leads to no URL: {error}")))?;
+            url = next;
             headers.retain(|_| url.origin() == reply.home);
             if !is_repeated(reply.status, method) {
                 (method, body) = ("GET", None);

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use reqwest::StatusCode;
-use reqwest::header::HeaderMap;
+use reqwest::header::{HeaderMap, LOCATION};
 use url::Url;
+use weir_core::Error;
 use weir_core::expr::{Constant, Expr};
 use weir_core::json::{self, Part, Tree};
 use weir_core::plan::{ReplyPath, reply_column_type};
@@ -28,6 +29,13 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// Where it sends the request on to, if it does.
+    pub fn redirect(&self) -> Result<Option<Url>, Error> {
+        let location = self.headers.get(LOCATION).filter(|_| self.status.is_redirection());
+        let url = location.map(|location| self.url.join(&String::from_utf8_lossy(location.as_bytes())));
+        url.transpose().map_err(|error| Error::fail(format!("the redirect leads to no URL: {error}")))
+    }
+
     /// The status and the start of the body.
     pub fn summary(&self, redactor: &Redactor) -> String {
         // Redacted before it is cut, so that the cut cannot leave half of a secret showing.

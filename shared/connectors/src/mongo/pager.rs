@@ -1,13 +1,12 @@
 //! Gathers documents into the records of a page.
 
 use mongodb::bson::{RawBson, RawDocument, RawDocumentBuf, rawdoc};
-use weir_core::limits::MB;
 use weir_core::rows::Faults;
 use weir_core::{Error, Result};
 
 use super::query::ID;
 use super::record;
-use crate::source::{PAGE_BYTES, PAGE_ROWS};
+use crate::source::Page;
 
 #[derive(Default)]
 pub struct Documents {
@@ -34,8 +33,7 @@ impl Documents {
     }
 
     fn is_full(&self, chunk_size: usize) -> bool {
-        let (rows, bytes) = (self.ends.len(), self.text.len());
-        bytes >= PAGE_BYTES || ((rows >= PAGE_ROWS || bytes >= MB) && rows.is_multiple_of(chunk_size))
+        Page::is_full(self.ends.len(), self.text.len(), chunk_size)
     }
 }
 

@@ -88,10 +88,10 @@ impl Database {
         Ok(self.with(async |db| db.query(&Statement::new(db.flavor(), sql)).await).await?.concat())
     }
 
-    /// In SQLite, `main` is no part of a name, as another schema is.
     fn plain(&self, table: &TableName) -> TableName {
-        let is_main = |schema: &String| self.connection.flavor() == Flavor::Sqlite && schema == "main";
-        TableName { schema: table.schema.clone().filter(|schema| !is_main(schema)), name: table.name.clone() }
+        let mut table = table.clone();
+        table.drop_main_schema(&self.connection);
+        table
     }
 
     pub fn name(&self, table: &TableName) -> String {

@@ -12,7 +12,7 @@ use super::cell::{Pick, Record, as_json, convert, spelled};
 use super::dialect::Dialect;
 use super::key::KeyPart;
 use super::statement::Statement;
-use crate::source::{PAGE_BYTES, PAGE_ROWS, Page};
+use crate::source::{PAGE_ROWS, Page};
 
 /// What to make of a statement's cells.
 #[derive(Clone, Debug, Default)]
@@ -155,8 +155,7 @@ impl Gatherer {
             self.spell(record);
         }
         (self.page.batch.len, self.bytes) = (row + 1, self.bytes + bytes.min(RECORD_BYTES));
-        let is_enough = row + 1 >= PAGE_ROWS || self.bytes >= MB;
-        (self.bytes >= PAGE_BYTES || (is_enough && (row + 1).is_multiple_of(self.chunk_size))).then(|| {
+        Page::is_full(row + 1, self.bytes, self.chunk_size).then(|| {
             let key = self.layout.key.iter().map(|cell| KeyPart::of(record.cell(*cell, &mut String::new()))).collect();
             Gathered { key, page: self.page() }
         })

@@ -10,6 +10,12 @@ use crate::rows::{Batch, Column, Field};
 use crate::value::{Type, Value, Zone};
 use crate::wording::suggestion;
 
+/// An environment variable that may hold weir's own credentials, so that nothing a user wrote gets to see it.
+pub fn is_private_variable(name: &str) -> bool {
+    let upper = name.to_uppercase();
+    upper.starts_with("AWS_") || upper.starts_with("WEIR_")
+}
+
 /// One value, owned.
 #[derive(Clone, Debug)]
 pub struct Constant {
@@ -82,7 +88,6 @@ fn instant(at: Option<jiff::Timestamp>) -> Constant {
 impl Context {
     pub(super) fn global(&self, namespace: Namespace, name: &str, span: &Span) -> Result<Constant, Mistake> {
         let mistake = |message: String| Mistake::new(span, message);
-        let upper = name.to_uppercase();
         match (namespace, &self.surroundings) {
             (Namespace::Params, _) => self.params.get(name).cloned().ok_or_else(|| {
                 let help = suggestion(name, self.params.keys().map(String::as_str));
@@ -94,7 +99,7 @@ impl Context {
                 Ok(value.map_or(Constant::null(Type::Null), |text| Constant::text(text)))
             }
             (Namespace::Run, _) => self.run(name, span),
-            (Namespace::Env, _) if upper.starts_with("AWS_") || upper.starts_with("WEIR_") => {
+            (Namespace::Env, _) if is_private_variable(name) => {
                 Err(mistake(format!("a pipeline may not read `{name}`, or any variable that begins AWS_ or WEIR_")))
             }
             (Namespace::Env | Namespace::Secrets, None) => Ok(Constant::null(Type::Text)),
@@ -102,6 +107,7 @@ impl Context {
                 .ok_or_else(|| mistake(format!("the environment variable `{name}` is not set"))),
             (Namespace::Secrets, Some(given)) => {
                 given.secrets.get(name).map(|secret| Constant::text(secret.expose())).ok_or_else(|| {
+                    let upper = name.to_uppercase();
                     let help = format!(
                         "run `weir secret set {name} -`, set WEIR_SECRET_{upper} or, on AWS, use Secrets Manager"
                     );

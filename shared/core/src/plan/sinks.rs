@@ -173,7 +173,7 @@ fn read_sql(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<Sql
     let mut table = reader.required(&settings, "table").and_then(|node| reader.parsed(node, parse_table));
     let connection = reader.required(&settings, "connection").and_then(|node| connection::read(reader, node));
     if let (Some(table), Some(connection), Some(_)) = (&mut table, &connection, reader.task) {
-        table.read_as_in_task(connection);
+        table.drop_main_schema(connection);
     }
     let (evolve, has_ledger) = (evolve.unwrap_or(false), has_ledger.unwrap_or(true));
     Some(SqlSink {

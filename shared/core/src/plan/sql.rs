@@ -47,8 +47,8 @@ impl Display for TableName {
 }
 
 impl TableName {
-    /// A task names a schema for every table, and SQLite calls its only one `main`.
-    pub(super) fn read_as_in_task(&mut self, connection: &Connection) {
+    /// A task or a script names a schema for every table, and SQLite calls its only one `main`.
+    pub fn drop_main_schema(&mut self, connection: &Connection) {
         self.schema.take_if(|schema| connection.flavor() == Flavor::Sqlite && schema == "main");
     }
 }
@@ -101,7 +101,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<SqlSource> {
         (_, node) => Relation::Query(read_query(reader, node)?),
     };
     if let (Relation::Table(table), Some(connection), Some(_)) = (&mut relation, &connection, reader.task) {
-        table.read_as_in_task(connection);
+        table.drop_main_schema(connection);
     }
     Some(SqlSource { connection: connection?, relation, key: key?, count })
 }

@@ -8,6 +8,7 @@ use rquickjs::Object;
 use rquickjs::convert::List;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
+use weir_core::expr::is_private_variable;
 use weir_core::plan::Ability;
 use weir_core::{Error, Result};
 
@@ -33,9 +34,8 @@ pub fn furnish<'js>(host: &Host<'js>) -> rquickjs::Result<()> {
 
 impl Call {
     async fn exec(&self, program: &str, arguments: &[String], stdin: &str) -> Result<Exited> {
-        let is_ours = |name: &str| ["WEIR_", "AWS_"].iter().any(|start| name.to_uppercase().starts_with(start));
         let mut command = Command::new(program);
-        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| !is_ours(&name.to_string_lossy())));
+        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| !is_private_variable(&name.to_string_lossy())));
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         if let Some(folder) = &self.shared().plan.folder {
             command.current_dir(folder);

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use base64::Engine;
 
 use crate::json::{self, Part};
-use crate::value::{Type, Value, Zone, cast, parse_float};
+use crate::value::{EXACT_IN_FLOAT, Type, Value, Zone, cast, parse_float};
 use crate::wording::excerpt;
 
 type Parse = fn(&str, &Zone) -> Option<Term>;
@@ -88,7 +88,7 @@ impl Term {
     pub(super) fn lowered(self) -> Self {
         match self {
             Self::Decimal(text) if let Ok(nearest) = text.parse::<f64>() => Self::Double(nearest.next_down()),
-            Self::Int(int) if int.unsigned_abs() > 1 << f64::MANTISSA_DIGITS => Self::Double((int as f64).next_down()),
+            Self::Int(int) if int.unsigned_abs() > EXACT_IN_FLOAT => Self::Double((int as f64).next_down()),
             Self::List(terms) => Self::List(terms.into_iter().map(Self::lowered).collect()),
             Self::Document(members) => {
                 Self::Document(members.into_iter().map(|(key, it)| (key, it.lowered())).collect())

@@ -93,7 +93,7 @@ fn read_step(reader: &mut Reader<'_>, step: &Arranged, schema: &mut Schema) -> O
             let connection = connection::read(reader, connection);
             reader.check(|checker| Join::compile(label.clone(), lookup, None, false, schema, checker))?;
             let (connection, mut table) = (connection?, table.clone());
-            table.read_as_in_task(&connection);
+            table.drop_main_schema(&connection);
             let action = Action::Lookup(lookup.clone(), Dictionary::Table(connection, table));
             Some(Step { label: label.clone(), text: text.clone(), action })
         }
