@@ -5,6 +5,7 @@ mod backoff;
 mod dataset;
 mod destination;
 mod dictionary;
+mod event;
 mod file;
 mod http;
 mod incremental;

@@ -13,6 +13,7 @@ use weir_core::{Error, Result};
 
 use crate::Access;
 use crate::dataset::{DatasetSource, Shares};
+use crate::event::EventSource;
 use crate::file::FileSource;
 use crate::http::{ForEach, HttpSource};
 use crate::incremental::{self, IncrementalSource};
@@ -148,6 +149,7 @@ async fn open_origin(
             Box::new(DatasetSource::open(dataset, fields, plan, access, restore(checkpoint)?).await?)
         }
         (Origin::Script(script), _) => access.scripts.open(script, fields, access)?,
+        (Origin::Event(event), _) => Box::new(EventSource::open(event, fields, plan, restore(checkpoint)?)?),
         (Origin::Rows(rows), _) => Box::new(RowsSource::open(rows, fields, zone)),
     })
 }
@@ -159,7 +161,7 @@ pub async fn source_columns(plan: &Plan, access: &Access) -> Result<Vec<Field>> 
             Ok(plan.source.fields.iter().flatten().map(Selection::declared).collect())
         }
         Origin::Sql(sql) => SqlSource::columns(sql, plan).await,
-        Origin::Mongo(_) | Origin::File(_) | Origin::Rows(_) | Origin::Dataset(_) => {
+        Origin::Mongo(_) | Origin::File(_) | Origin::Rows(_) | Origin::Dataset(_) | Origin::Event(_) => {
             Ok(open_source(plan, access, None).await?.read().await?.batch.fields)
         }
     }
@@ -177,7 +179,7 @@ pub fn source_stamp(plan: &Plan) -> Option<String> {
             Connection::Sqlite(path) => path.display().to_string(),
         }),
         Origin::Mongo(mongo) => Some(format!("{}.{}", mongo.server.database(), mongo.collection)),
-        Origin::Http(_) | Origin::Rows(_) | Origin::Dataset(_) | Origin::Script(_) => None,
+        Origin::Http(_) | Origin::Rows(_) | Origin::Dataset(_) | Origin::Script(_) | Origin::Event(_) => None,
     }
 }
 

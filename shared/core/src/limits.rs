@@ -127,3 +127,9 @@ pub const SCRIPT_MEMORY: usize = 256 * MB;
 pub const PRINTED_LINES: usize = 1000;
 pub const PRINTED_CHARS: usize = 2000;
 pub const PRINTED_BLOBS: usize = 100;
+
+/// The triggers of a pipeline. On AWS each is a rule or a schedule, and a bus holds 300 rules.
+pub const TRIGGERS: usize = 20;
+
+/// An `eventbridge` trigger's pattern, as JSON. EventBridge takes no more.
+pub const EVENT_PATTERN_CHARS: usize = 2048;

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fmt::{self, Debug};
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use percent_encoding::utf8_percent_encode;
@@ -149,6 +150,14 @@ fn starred(text: &str, secret: &str) -> String {
 
 /// Stars over the passwords and tokens written out in a pipeline file or a command line. Every byte keeps its offset.
 pub fn mask_credentials(text: &str) -> String {
+    let mut masked = text.to_owned();
+    for span in credential_spans(text) {
+        masked.replace_range(span.clone(), &"*".repeat(span.len()));
+    }
+    masked
+}
+
+pub(crate) fn credential_spans(text: &str) -> Vec<Range<usize>> {
     let lower = text.to_ascii_lowercase();
     let word_at = |start: usize, ends: &[char]| {
         start..text[start..].find(|c: char| c.is_whitespace() || ends.contains(&c)).map_or(text.len(), |at| start + at)
@@ -170,11 +179,8 @@ pub fn mask_credentials(text: &str) -> String {
             read = spans[spans.len() - 1].end;
         }
     }
-    let mut masked = text.to_owned();
-    for span in spans.into_iter().filter(|span| !span.is_empty() && !text[span.clone()].starts_with("${")) {
-        masked.replace_range(span.clone(), &"*".repeat(span.len()));
-    }
-    masked
+    spans.retain(|span| !span.is_empty() && !text[span.clone()].starts_with("${"));
+    spans
 }
 
 #[cfg(test)]

@@ -4,13 +4,13 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use weir_connectors::{Access, Destination, LedgerId, Sink, Source, open_source};
-use weir_core::Result;
 use weir_core::expr::Surroundings;
 use weir_core::plan::{self, Inputs, Needs, Pipeline, Plan};
 use weir_core::redact::Secret;
 use weir_core::space::Space;
+use weir_core::{Error, Result};
 
-use crate::{Refusal, Run};
+use crate::{Engine, Refusal, Run};
 
 /// What a run needs from the place where it runs.
 #[async_trait]
@@ -72,6 +72,17 @@ impl Vault {
     /// The environment variable that takes the place of what is stored under `name`.
     pub fn variable(self, name: &str) -> String {
         format!("WEIR_{}_{}", if self == Self::Secrets { "SECRET" } else { "CONNECTION" }, name.to_uppercase())
+    }
+}
+
+impl Engine {
+    /// The `password` of a pipeline's batch endpoint, if it has one. One that is unset or empty is an error.
+    pub async fn batch_password(&self, space: &Space, pipeline: &Pipeline) -> Result<Option<Secret>> {
+        let (host, needs) = (&*self.host, pipeline.batch_password_needs());
+        let env = environment(host, &needs);
+        let secrets = fetch(host, space, Vault::Secrets, needs.secrets).await?;
+        let surroundings = Surroundings { env, secrets, ..Surroundings::default() };
+        pipeline.batch_password(&Inputs { surroundings, ..Inputs::default() }).map_err(Error::fail)
     }
 }
 

@@ -36,6 +36,7 @@ impl Engine {
 
     /// Reads until `limit` rows have come through the steps, or as many have been rejected.
     pub async fn preview(&self, start: &Start, limit: usize) -> Result<Preview, Refusal> {
+        start.pipeline.require_event()?;
         self.trial(start, Purpose::Preview(limit)).await?.preview(limit).await
     }
 }

@@ -67,6 +67,7 @@ impl Engine {
         {
             return Err(already_running(last).into());
         }
+        start.replay.as_ref().map_or_else(|| pipeline.require_event(), |_| Ok(()))?;
         let new = self.new_run(start, previous, &lease.value).await?;
         let mut run = match last.clone().filter(|last| !start.fresh && last.value.is_continued_by(&new)) {
             Some(Versioned { version, value }) => Versioned { version, value: value.continued(&new) },

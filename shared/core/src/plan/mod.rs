@@ -8,8 +8,10 @@
 mod address;
 mod attached;
 mod callback;
+mod confinement;
 mod connection;
 mod dataset;
+mod event;
 mod file;
 mod filled;
 mod http;
@@ -17,6 +19,7 @@ mod incremental;
 mod late;
 mod leg;
 mod lookup;
+mod masked;
 mod misread;
 mod mongodb;
 mod params;
@@ -31,6 +34,8 @@ mod steps;
 mod task;
 mod templates;
 mod tests;
+mod trigger;
+mod urule;
 mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,8 +44,10 @@ use std::sync::Arc;
 
 use attached::{Attachments, Loader};
 pub use callback::Callback;
+pub use confinement::Confinement;
 pub use connection::Connection;
 pub use dataset::{DatasetSink, DatasetSource, Share};
+pub use event::EventSource;
 pub use file::{File, Format};
 pub use filled::Filled;
 pub use http::{
@@ -50,6 +57,7 @@ pub use http::{
 pub use late::{Evaluator, JsonTemplate, PARENT, Setting, WATERMARK};
 pub use leg::Leg;
 pub use mongodb::{MongoSource, Term};
+pub use params::Parameter;
 use reader::Reader;
 pub use script::{AMAP_URL, Ability, Script};
 use serde::{Deserialize, Serialize};
@@ -59,15 +67,17 @@ pub use source::{Origin, PARENT_MEMBER, Source};
 pub use sql::{Query, Relation, SqlSource, TableName};
 use task::Task;
 pub use tests::Test;
+pub use trigger::{OBJECT, On, Schedule, Trigger};
+pub use urule::Urule;
 use yaml::Node;
 
 use crate::expr::{Context, Expr, Schema, Surroundings};
-use crate::limits;
-use crate::mistake::{Document, Mistake, Mistakes};
+use crate::mistake::{Document, Mistake, Mistakes, Span};
 use crate::program::{Link, Program};
 use crate::redact::{Redactor, Secret};
 use crate::step::{Action, Step};
 use crate::value::Zone;
+use crate::{digest, limits};
 
 /// A pipeline as the user gave it.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -90,6 +100,12 @@ pub struct Definition {
     /// If `text` is a task's script, the JSON that it built. Then `files` are the modules that it loaded.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
+    /// What started the run, for an `event` source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+    /// A stored pipeline has it. Without it, a pipeline reaches all that its user can.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confinement: Option<Confinement>,
 }
 
 /// What a pipeline reads from its host, by name.
@@ -113,6 +129,8 @@ pub struct Needs {
     set_vars: usize,
     /// The names of its summaries.
     summaries: BTreeSet<String>,
+    /// Where it has an `event` source.
+    event: Option<Span>,
 }
 
 /// The values that make a plan of a pipeline.
@@ -132,6 +150,9 @@ pub struct Pipeline {
     pub name: String,
     pub definition: Definition,
     pub tests: Vec<Test>,
+    pub triggers: Vec<Trigger>,
+    pub urule: Option<Urule>,
+    event_place: Option<Span>,
     document: Document,
     attachments: Attachments,
     root: Node,
@@ -193,6 +214,9 @@ impl Pipeline {
             name: String::new(),
             definition,
             tests: Vec::new(),
+            triggers: Vec::new(),
+            urule: None,
+            event_place: None,
             document,
             attachments,
             root,
@@ -203,7 +227,11 @@ impl Pipeline {
         let name = read_name(&mut reader, &this.root);
         read(&mut reader, &this.root);
         let tests = tests::read(&mut reader, this.root.get("tests"));
-        (this.name, this.tests) = reader.finish(name.zip(tests))?;
+        let triggers = trigger::read(&mut reader, &this.root, &this.params());
+        let urule = this.root.get("urule").filter(|it| !it.is_null()).and_then(|it| urule::read(&mut reader, it));
+        let event_place = reader.needs.event.take();
+        ((this.name, this.tests), this.triggers) = reader.finish(name.zip(tests).zip(triggers))?;
+        (this.urule, this.event_place) = (urule, event_place);
         this.root.remove("tests");
         Ok(this)
     }
@@ -221,14 +249,19 @@ impl Pipeline {
         reader.finish(plan)
     }
 
-    /// The same for two definitions whose pipeline files differ only in comments, layout and tests.
+    /// The same for two definitions whose pipeline files differ only in comments, layout, tests and what starts them.
     pub fn fingerprint(&self) -> String {
         let folder = self.definition.folder.clone().unwrap_or_default();
-        let settings = format!("{} {}", folder.display(), self.root.flattened());
+        let mut root = self.root.clone();
+        root.remove("triggers");
+        root.remove("urule");
+        let settings = format!("{} {}", folder.display(), root.flattened());
+        let event = self.definition.event.as_ref().map(|event| digest(event, 32));
         self.task
             .iter()
             .map(|task| &task.fingerprint)
             .chain(self.definition.files.values())
+            .chain(&event)
             .fold(settings, |all, it| all + it)
     }
 
@@ -239,8 +272,9 @@ impl Pipeline {
         self
     }
 
-    pub fn has_param(&self, name: &str) -> bool {
-        self.root.get("params").is_some_and(|params| params.get(name).is_some())
+    /// Its `timezone`. One that is a template has no value before a run, and is UTC here.
+    pub fn zone(&self) -> Zone {
+        read_zone(&mut Reader::new(self, None), &self.root)
     }
 
     /// What is no mistake, but may not do what it seems to.
@@ -294,12 +328,19 @@ fn read_name(reader: &mut Reader<'_>, root: &Node) -> Option<String> {
         let missing = Mistake::new(&root.head(), "the pipeline needs a `name`");
         return reader.definition.default_name.clone().or_else(|| reader.mistake(missing));
     };
-    let name = reader.scalar(node)?;
+    parse_name(reader.scalar(node)?).map_or_else(|message| reader.wrong(node, message), Some)
+}
+
+fn parse_name(name: &str) -> Result<String, String> {
     if name.is_empty() || name.len() > limits::NAME_BYTES || name.contains(char::is_control) || name.contains("${") {
-        let limit = limits::NAME_BYTES;
-        return reader.wrong(node, format!("a name is one line of 1 to {limit} bytes, with no `${{…}}`"));
+        return Err(format!("a name is one line of 1 to {} bytes, with no `${{…}}`", limits::NAME_BYTES));
     }
-    Some(name.into())
+    Ok(name.into())
+}
+
+fn read_zone(reader: &mut Reader<'_>, root: &Node) -> Zone {
+    let node = root.get("timezone").filter(|node| !node.is_null());
+    node.and_then(|node| reader.parsed(node, Zone::named)).unwrap_or_default()
 }
 
 fn read_scope(reader: &mut Reader<'_>, node: &Node) -> Option<Scope> {
@@ -327,12 +368,13 @@ fn read(reader: &mut Reader<'_>, root: &Node) -> Option<Plan> {
         "steps",
         "sinks",
         "callback",
+        "triggers",
+        "urule",
         "tests",
     ];
-    let later = ["triggers", "urule"];
-    let top = reader.settings(root, &keys, &later)?;
-    reader.context.zone = top.get("timezone").and_then(|node| reader.parsed(node, Zone::named)).unwrap_or_default();
-    params::read(reader, top.get("params"), root);
+    let top = reader.settings(root, &keys, &[])?;
+    reader.context.zone = read_zone(reader, root);
+    params::read(reader, root);
     let scope = top.get("transaction").and_then(|node| read_scope(reader, node)).unwrap_or(Scope::Chunk);
     let chunk_size = top.get("chunk_size").and_then(|node| reader.count(node, 1)).unwrap_or(1000);
     let error_limit = top.get("error_limit").and_then(|node| reader.parsed(node, parse_limit)).unwrap_or(Some(0));

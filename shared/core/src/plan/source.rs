@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::dataset::{self, DatasetSource};
+use super::event::{self, EventSource};
 use super::file::{self, File};
 use super::http::{self, HttpSource};
 use super::late::{PARENT, Reach, Setting, WATERMARK};
@@ -40,6 +41,7 @@ pub enum Origin {
     Script(Arc<Script>),
     File(File),
     Dataset(DatasetSource),
+    Event(EventSource),
     /// A JSON array.
     Rows(String),
 }
@@ -83,8 +85,8 @@ impl Source {
 
 /// Also sets `schema` to what `fields` says of the source's columns.
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) -> Option<Source> {
-    let kinds = ["http", "sql", "file", "rows", "dataset", "mongodb", "script"];
-    let settings = reader.settings(node, &[&kinds[..], &["fields", "incremental"]].concat(), &["event"])?;
+    let kinds = ["http", "sql", "file", "rows", "dataset", "event", "mongodb", "script"];
+    let settings = reader.settings(node, &[&kinds[..], &["fields", "incremental"]].concat(), &[])?;
     let has_parent = settings.get("http").and_then(|http| http.get("for_each")).is_some();
     let fields = settings.get("fields").and_then(|node| read_fields(reader, node, has_parent));
     if let Some(fields) = &fields {
@@ -93,7 +95,10 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) ->
     let parent = has_parent.then(|| Schema { fields: Vec::new(), is_open: true });
     let reach = Reach { row: schema.clone(), parent, given: Vec::new() };
     let incremental = settings.get("incremental").and_then(|node| incremental::read(reader, node, &reach));
-    let (kind, node) = reader.one_of(&settings, &kinds)?;
+    // An event needs no settings.
+    let is_alone = |kind: &&str| *kind == "event" || node.get(kind).is_none();
+    let event = node.get("event").filter(|_| kinds.iter().all(is_alone)).map(|event| ("event", event));
+    let (kind, node) = event.or_else(|| reader.one_of(&settings, &kinds))?;
     let outer_params = std::mem::take(&mut reader.needs.params);
     let origin = read_origin(reader, kind, node, settings.get("incremental").is_some());
     if let Some(node) = settings.get("incremental").filter(|it| it.get("per").is_none_or(Node::is_null))
@@ -127,6 +132,7 @@ fn read_origin(reader: &mut Reader<'_>, kind: &str, node: &Node, is_incremental:
         "script" => Origin::Script(script::read(reader, node, None)?),
         "mongodb" => Origin::Mongo(mongodb::read(reader, node, is_incremental)?),
         "dataset" => Origin::Dataset(dataset::read_source(reader, node)?),
+        "event" => Origin::Event(event::read(reader, node)?),
         "file" => Origin::File(file::read_source(reader, node)?),
         _ => {
             let rows = reader.json(node)?.to_string();

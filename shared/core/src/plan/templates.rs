@@ -88,6 +88,20 @@ impl Reader<'_> {
         self.made(node, Filled::text)
     }
 
+    /// As JSON. It is part of `what`, which is needed before a run has any values.
+    pub fn constant(&mut self, node: &Node, what: &str) -> Option<String> {
+        if node.has_template() {
+            return self.wrong(node, format!("{what} takes no `${{…}}` here; write `$${{` for the text `${{`"));
+        }
+        self.json(node).map(|tree| tree.to_string())
+    }
+
+    /// As [`Self::constant`], for one value.
+    pub fn literal<T>(&mut self, node: &Node, what: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+        self.constant(node, what)?;
+        self.parsed(node, parse)
+    }
+
     /// Whether what the user wrote, apart from the values of templates, has one of `chars`.
     pub fn has_written(&self, node: &Node, chars: &[char]) -> bool {
         let Kind::Scalar(text, _) = &node.kind else { return false };

@@ -2,8 +2,9 @@
 
 use super::reader::Reader;
 use super::yaml::{Entry, Kind, Node};
-use super::{Params, Pipeline};
-use crate::json;
+use super::{Params, Pipeline, params};
+
+const WHAT: &str = "a test";
 
 #[derive(Clone)]
 pub struct Test {
@@ -18,7 +19,7 @@ impl Test {
     /// `pipeline` with this test's rows for its source, and without what only a real run needs.
     pub fn stand_in(&self, pipeline: &Pipeline) -> Pipeline {
         let (mut pipeline, mut source) = (pipeline.clone().without_sinks(), self.input.clone());
-        (source.kind, pipeline.is_test) = (Kind::Map(Vec::new()), true);
+        (source.kind, pipeline.is_test, pipeline.event_place) = (Kind::Map(Vec::new()), true, None);
         source.set("rows", self.input.clone());
         if let Some(fields) = pipeline.root.get("source").and_then(|source| source.get("fields")) {
             source.set("fields", fields.clone());
@@ -47,26 +48,15 @@ fn read_one(reader: &mut Reader<'_>, node: &Node, number: usize) -> Option<Test>
     let settings = reader.settings(node, &["name", "params", "input", "expect"], &[])?;
     let name = settings.get("name").and_then(|node| reader.scalar(node));
     let params = settings.get("params").and_then(|node| reader.entries(node)).unwrap_or_default();
-    let params = reader.each(params, read_param);
+    let params =
+        reader.each(params, |reader, it| Some((it.key.clone(), params::read_written(reader, &it.value, WHAT)?)));
     let input = reader.required(&settings, "input").inspect(|node| _ = reader.json(node));
     let expect = reader.required(&settings, "expect").and_then(|node| reader.each(node.items(), read_row));
     let name = name.map_or_else(|| format!("test {number}"), Into::into);
     Some(Test { name, params: params?.into_iter().collect(), input: input?.clone(), expect: expect? })
 }
 
-fn read_param(reader: &mut Reader<'_>, Entry { key, value, .. }: &Entry) -> Option<(String, Option<String>)> {
-    let text = constant(reader, value)?;
-    Some((key.clone(), (!value.is_null()).then(|| json::unquoted(&text).into())))
-}
-
 /// As in a source, an item that is not an object is the column `value`.
 fn read_row(reader: &mut Reader<'_>, node: &Node) -> Option<String> {
-    constant(reader, node).map(|row| if row.starts_with('{') { row } else { format!("{{\"value\":{row}}}") })
-}
-
-fn constant(reader: &mut Reader<'_>, node: &Node) -> Option<String> {
-    if node.flattened().replace("$${", "").contains("${") {
-        return reader.wrong(node, "a test takes no `${…}` here; write `$${` for the text `${`");
-    }
-    reader.json(node).map(|tree| tree.to_string())
+    reader.constant(node, WHAT).map(|row| if row.starts_with('{') { row } else { format!("{{\"value\":{row}}}") })
 }

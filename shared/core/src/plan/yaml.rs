@@ -87,6 +87,22 @@ impl Node {
         }
     }
 
+    pub fn has_template(&self) -> bool {
+        self.flattened().replace("$${", "").contains("${")
+    }
+
+    /// For showing it: its templates stay as they are written.
+    pub fn as_json(&self) -> String {
+        let member = |entry: &Entry| format!("{}:{}", json::string(&entry.key), entry.value.as_json());
+        match &self.kind {
+            _ if self.is_null() => "null".into(),
+            Kind::Scalar(text, ScalarKind::Plain) if json::validate(text).is_ok() => text.clone(),
+            Kind::Scalar(text, _) => json::string(text),
+            Kind::List(items) => format!("[{}]", items.iter().map(Self::as_json).collect::<Vec<_>>().join(",")),
+            Kind::Map(entries) => format!("{{{}}}", entries.iter().map(member).collect::<Vec<_>>().join(",")),
+        }
+    }
+
     /// Its size with aliases expanded, and its depth.
     fn measure(&self) -> (usize, usize) {
         let add = |(size, depth): (usize, usize), (more, inner): (usize, usize)| (size + more, depth.max(inner + 1));
@@ -148,6 +164,9 @@ pub fn complete(root: &mut Node, document: &mut Document, definition: &Definitio
         root.kind = Kind::Map([root.entries(), setting.entries()].concat());
     }
     root.hide_credentials(false, document);
+    if let Some(password) = root.get("urule").and_then(|urule| urule.get("password")) {
+        password.hide_credentials(true, document);
+    }
     Ok(())
 }
 

@@ -1,0 +1,90 @@
+//! A pipeline's text as it may be shown to someone who must not learn its passwords.
+
+use super::Pipeline;
+use super::yaml::{Entry, Kind, Node};
+use crate::expr::{Piece, Template};
+use crate::mistake::Span;
+use crate::redact::credential_spans;
+
+/// Where a request has names of the user's choosing, and the words that make one a credential's.
+const SENT: [&str; 4] = ["headers", "query", "form", "body"];
+const TELLING: [&str; 7] = ["authorization", "password", "passwd", "secret", "token", "apikey", "cookie"];
+
+/// A part of the text, and what stands in its place.
+type Mask = (Span, &'static str);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Settings,
+    Request,
+    Credential,
+}
+
+impl Pipeline {
+    /// With `***` for each password and token that is written out, whatever its length.
+    pub fn masked_text(&self) -> String {
+        let text = self.definition.text.strip_prefix('\u{feff}').unwrap_or(&self.definition.text);
+        let mut masks: Vec<Mask> = credential_spans(text).into_iter().map(|span| (span, "***")).collect();
+        find(&self.root, Within::Settings, text, &mut masks);
+        if let Some(password) = self.root.get("urule").and_then(|urule| urule.get("password")) {
+            find(password, Within::Credential, text, &mut masks);
+        }
+        masks.retain(|(span, _)| text.get(span.clone()).is_some());
+        masks.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
+        let (mut masked, mut done) = (String::new(), 0);
+        for (span, stars) in masks {
+            if span.start >= done {
+                masked.extend([&text[done..span.start], stars]);
+            }
+            done = done.max(span.end);
+        }
+        masked + &text[done..]
+    }
+}
+
+fn find(node: &Node, within: Within, text: &str, masks: &mut Vec<Mask>) {
+    match &node.kind {
+        Kind::Scalar(value, _) => {
+            let written = text.get(node.span.clone()).unwrap_or_default().trim_end();
+            if within == Within::Credential && !node.is_null() && is_written_out(value) {
+                masks.push((node.span.start..node.span.start + written.len(), "\"***\""));
+            } else if let Some(span) = password_in_url(value).and_then(|_| password_in_url(written)) {
+                masks.push((node.span.start + span.start..node.span.start + span.end, "***"));
+            }
+        }
+        Kind::List(items) => items.iter().for_each(|item| find(item, within, text, masks)),
+        Kind::Map(entries) => {
+            for Entry { key, value, .. } in entries {
+                let name = key.to_lowercase().replace(['-', '_'], "");
+                let inner = match within {
+                    Within::Settings if key == "auth" => Within::Credential,
+                    Within::Settings if SENT.contains(&&**key) => Within::Request,
+                    Within::Request if TELLING.iter().any(|word| name.contains(word)) => Within::Credential,
+                    _ => within,
+                };
+                find(value, inner, text, masks);
+            }
+        }
+    }
+}
+
+/// `Bearer ${secrets.token}` is not.
+fn is_written_out(value: &str) -> bool {
+    let is_scheme = |text: &str| ["", "bearer", "basic", "token"].contains(&&*text.trim().to_lowercase());
+    let Ok(Template(pieces)) = Template::parse(value.into()) else { return true };
+    !pieces.iter().any(|piece| matches!(piece, Piece::Inserted(_)))
+        || pieces.iter().any(|piece| match piece {
+            Piece::Written(text) => !is_scheme(text),
+            Piece::Inserted(expr) => expr.globals().is_empty() && !expr.reads_row(),
+        })
+}
+
+/// In a value that is one URL, a password may hold spaces and quotes, which end a URL in running text.
+fn password_in_url(value: &str) -> Option<Span> {
+    let (scheme, rest) = value.split_once("://")?;
+    let (user, password) = rest.rsplit_once('@')?.0.split_once(':')?;
+    let start = scheme.len() + 3 + user.len() + 1;
+    let is_template = password.starts_with("${") && password.ends_with('}');
+    (!scheme.contains(char::is_whitespace) && !user.contains('/') && !is_template)
+        .then(|| start..start + password.len())
+}
