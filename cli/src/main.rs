@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    check, dataset, eval, functions, log, preview, rejects, replay, run, runs, schema, stored, test, watermark,
+    check, dataset, eval, functions, log, preview, rejects, replay, run, runs, schema, serve, stored, test, watermark,
 };
 use start::Place;
 use weir_core::redact::mask_credentials;
@@ -72,6 +72,8 @@ enum Command {
     /// List, show or delete datasets
     #[command(subcommand)]
     Dataset(dataset::Action),
+    /// Serve the HTTP API, and run stored pipelines as their triggers say
+    Serve(serve::Args),
     /// Load a sample API into SQLite, with no network
     Demo(demo::Args),
 }
@@ -105,6 +107,7 @@ async fn main() -> ExitCode {
         Command::Var(action) => stored::variable(action, &place).await,
         Command::Watermark(action) => watermark::watermark(action, &place).await,
         Command::Dataset(action) => dataset::dataset(action, &place).await,
+        Command::Serve(args) => serve::serve(args, &place).await,
         Command::Demo(args) => demo::demo(&args, &place).await,
     })
 }

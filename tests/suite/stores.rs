@@ -32,6 +32,10 @@ async fn check_store(store: &dyn Store) {
     let racers = join_all((0..8).map(async |_| commit(&[put("a", 2, "three")]).await)).await;
     assert_eq!(racers.into_iter().filter(|has_won| *has_won).count(), 1);
 
+    let take = |expected| Write::Take { key: key("t"), expected };
+    assert!(!commit(&[take(1)]).await && commit(&[put("t", 0, "once")]).await && !commit(&[take(2)]).await);
+    assert!(commit(&[take(1)]).await && get("t").await.is_none());
+
     // Together they are more than one page of DynamoDB's.
     let large = "x".repeat(300_000);
     for name in ["é", "B", "c", "b", "d"] {

@@ -9,6 +9,7 @@ pub mod replay;
 pub mod run;
 pub mod runs;
 pub mod schema;
+pub mod serve;
 pub mod stored;
 pub mod test;
 pub mod watermark;

@@ -32,6 +32,11 @@ impl DynamoStore {
             Write::Delete(key) => {
                 action.delete(Delete::builder().table_name(&self.table).set_key(Some(attributes(&key))).build()?)
             }
+            Write::Take { key, expected } => {
+                let delete = Delete::builder().table_name(&self.table).set_key(Some(attributes(&key)));
+                let delete = delete.condition_expression("version = :expected");
+                action.delete(delete.expression_attribute_values(":expected", number(expected)).build()?)
+            }
             Write::Put { key, expected, body } => {
                 let put = Put::builder().table_name(&self.table).set_item(Some(attributes(&key)));
                 let put = put.item("version", number(expected + 1)).item("body", AttributeValue::S(body));

@@ -133,3 +133,28 @@ pub const TRIGGERS: usize = 20;
 
 /// An `eventbridge` trigger's pattern, as JSON. EventBridge takes no more.
 pub const EVENT_PATTERN_CHARS: usize = 2048;
+
+/// The body of a request. Lambda takes 6 MB, and a body may reach it in base64.
+pub const REQUEST_BYTES: usize = 4 * MB;
+
+/// The items of one page of a list.
+pub const PAGE_ITEMS: usize = 1000;
+
+/// How many runs in a row may each be set off by the one before. `dataset` and `after` triggers can form a circle.
+pub const TRIGGER_LINKS: u32 = 20;
+
+/// How often a triggered run that meets an outage is tried while the others wait, and its longest pause.
+pub const TRIGGER_TRIES: u32 = 8;
+pub const TRIGGER_PAUSE: Duration = Duration::from_secs(5 * 60);
+
+/// The longest pause before an event whose run has failed gets another.
+pub const EVENT_PAUSE: Duration = Duration::from_secs(6 * 3600);
+
+/// How often a run is taken up again after its process has died. It may be what kills them.
+pub const RESUMPTIONS: u32 = 25;
+
+/// How long a trigger's delivery and an `Idempotency-Key` are known again. EventBridge retries for a day.
+pub const RECEIPT_AGE: Duration = Duration::from_secs(8 * 24 * 3600);
+
+/// How long ago a schedule may have been due for `weir serve` to make up for it when it starts.
+pub const CATCH_UP: Duration = Duration::from_secs(3600);

@@ -26,6 +26,12 @@ impl Mistake {
     pub fn help(self, help: impl Into<Option<String>>) -> Self {
         Self { help: help.into(), ..self }
     }
+
+    /// Its message and its help, short and without credentials.
+    pub fn shown(&self) -> (String, Option<String>) {
+        let shown = |text: &String| mask_credentials(&excerpt(text, 1000));
+        (shown(&self.message), self.help.as_ref().map(shown))
+    }
 }
 
 /// The text that spans point into: a file, then any settings from the command line, as if they followed it.
@@ -143,25 +149,35 @@ pub struct Mistakes {
 }
 
 impl Mistakes {
+    /// No more are listed.
+    pub const SHOWN: usize = 100;
+
     /// Each mistake with `FILE:LINE:COLUMN` and its line, underlined.
     pub fn render(&self, in_colour: bool) -> String {
-        const SHOWN: usize = 100;
         let renderer = if in_colour { Renderer::styled() } else { Renderer::plain() };
-        let mut shown: Vec<_> = self.list.iter().take(SHOWN).map(|one| self.render_one(one, &renderer)).collect();
-        if self.list.len() > SHOWN {
-            shown.push(format!("and {}", counted((self.list.len() - SHOWN) as u64, "more mistake")));
+        let mut shown: Vec<_> = self.list.iter().take(Self::SHOWN).map(|one| self.render_one(one, &renderer)).collect();
+        if self.list.len() > Self::SHOWN {
+            shown.push(format!("and {}", counted((self.list.len() - Self::SHOWN) as u64, "more mistake")));
         }
         shown.join("\n\n")
+    }
+
+    /// The file, line and column of one of them. For text that a script made, those of the call that it was given to.
+    pub fn place(&self, mistake: &Mistake) -> (&str, usize, usize) {
+        let part = |offset| &self.parts[part_at(&self.parts, offset)];
+        let offset = part(mistake.span.start).given_to.as_ref().unwrap_or(&mistake.span).start;
+        let Part { label, start, lines_before, .. } = part(offset);
+        let before = &self.text[*start..self.text.floor_char_boundary(offset)];
+        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+        (label, lines_before + before.matches('\n').count() + 1, column)
     }
 
     fn render_one(&self, mistake: &Mistake, renderer: &Renderer) -> String {
         let part = |span: &Span| &self.parts[part_at(&self.parts, span.start)];
         let spans = || part(&mistake.span).given_to.iter().chain([&mistake.span]);
-        let [message, help] = [Some(&mistake.message), mistake.help.as_ref()]
-            .map(|text| text.map(|text| mask_credentials(&excerpt(text, 1000))));
+        let (message, help) = mistake.shown();
         let notes = spans().filter_map(|span| part(span).note.as_ref()).map(|note| Level::NOTE.message(note));
-        let group =
-            Level::ERROR.primary_title(message.unwrap_or_default()).elements(spans().map(|it| self.snippet(it)));
+        let group = Level::ERROR.primary_title(message).elements(spans().map(|it| self.snippet(it)));
         renderer.render(&[group.elements(help.map(|help| Level::HELP.message(help))).elements(notes)])
     }
 

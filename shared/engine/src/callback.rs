@@ -7,7 +7,7 @@ use weir_core::rows::Rows;
 use weir_core::{Error, Result};
 
 use crate::run::remark;
-use crate::{Engine, Job, Report, Ticket, keys};
+use crate::{Engine, Job, Report, Run, Ticket, keys};
 
 impl Engine {
     /// Gives the report. A callback that fails adds a warning to it, and changes nothing else.
@@ -20,7 +20,7 @@ impl Engine {
             }
             let failures = match (told.take(), job) {
                 (Some(failures), _) => failures,
-                (None, Ok(job)) => job.tell(&self.report(&run.value).await?, run.value.epoch).await,
+                (None, Ok(job)) => job.tell(&self.report(&run.value).await?, &run.value).await,
                 (None, Err(error)) => vec![error.clone()],
             };
             remark(
@@ -37,15 +37,17 @@ impl Engine {
 
 impl Job {
     /// One destination that fails does not keep the news from the others.
-    async fn tell(&self, report: &Report, epoch: u64) -> Vec<Error> {
+    async fn tell(&self, report: &Report, run: &Run) -> Vec<Error> {
         // A run that is continued ends more than once.
-        let ending = format!("{}-{epoch}", report.run);
+        let (epoch, ending) = (run.epoch, format!("{}-{}", report.run, run.epoch));
+        let batch = run.as_batch(report).map(|batch| serde_json::to_string(&batch).expect("a result is plain data"));
         let report = serde_json::to_string(report).expect("a report is plain data");
         let mut results = Vec::new();
         match &self.plan.callback {
             None => {}
             Some(Callback::Url(request)) => {
-                results.push(post_json(request, &self.plan, &self.access.patient(), &report, &ending).await)
+                let body = batch.as_ref().unwrap_or(&report);
+                results.push(post_json(request, &self.plan, &self.access.patient(), body, &ending).await)
             }
             Some(Callback::Sinks(sinks)) => {
                 for destination in Destination::all(sinks, Scope::Row) {

@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use weir_connectors::{Destination, Ledger};
+use weir_core::plan::On;
 use weir_core::wording::{counted, excerpt};
 use weir_core::{Class, Error, Result, limits};
 
-use crate::run::{Lease, SourceState, remark};
+use crate::run::{Lease, SourceState, remark, work_left};
 use crate::sweep::STAGED_AGE;
-use crate::{Engine, Job, Report, Run, Stage, Status, Ticket, Write, keys, next};
+use crate::{Engine, Job, Report, Run, Stage, Status, Ticket, Write, keys};
 
 /// How the driver came to `finish`.
 #[derive(Clone, Debug)]
 pub enum Ending {
-    /// [`next`] said so.
+    /// [`crate::next`] said so.
     Reached,
     /// A stage failed.
     Caught(Error),
@@ -40,8 +41,9 @@ impl Engine {
                 Err(error) => return Err(error),
             };
             writes.push(run.put(keys::run(&ticket.space, &ticket.run)));
-            if !self.store.commit(writes).await? {
-                run = self.run(ticket).await?;
+            match self.store.commit(writes).await? {
+                true => self.host.ended(&ticket.space, &run.value.report),
+                false => run = self.run(ticket).await?,
             }
         }
         let mut run = run.value;
@@ -69,10 +71,11 @@ impl Engine {
         if run.report.status != Status::Succeeded || run.replay.is_some() {
             return Ok(Vec::new());
         }
+        let news = self.tell_followers(&ticket.space, On::After(run.report.pipeline.clone()), run).await?;
         let key = keys::pipeline(&ticket.space, &run.report.pipeline);
         let mut lease = self.read::<Lease>(&key).await?.unwrap_or_default();
         lease.value.last_success = Some(run.report.started_at);
-        Ok([lease.put(key)].into_iter().chain(self.reap(ticket, run).await?).collect())
+        Ok([lease.put(key)].into_iter().chain(news).chain(self.reap(ticket, run).await?).collect())
     }
 }
 
@@ -152,7 +155,7 @@ impl Run {
 
     pub(crate) fn conclude(&mut self, ending: &Ending, doubts: Vec<Error>, now: Timestamp) {
         let source_error = if let SourceState::Failed(error) = &self.source { Some(error.clone()) } else { None };
-        let (status, error) = match (next(self), ending) {
+        let (status, error) = match (work_left(self), if self.is_stopping { &Ending::Stopped } else { ending }) {
             // All the work was done, so whatever went wrong afterwards does not matter.
             (Stage::Finish, _) => {
                 let error = self.failure.clone().or(source_error);
@@ -162,7 +165,8 @@ impl Run {
             (_, Ending::Caught(error)) => (Status::Failed, Some(error.clone())),
             (_, Ending::Reached) => (Status::Failed, Some(Error::retry("the run was ended before its work was done"))),
         };
-        let (is_stage_error, report) = (next(self) != Stage::Finish, &mut self.report);
+        (self.is_in_doubt, self.is_stopping) = (!doubts.is_empty(), false);
+        let (is_stage_error, report) = (work_left(self) != Stage::Finish, &mut self.report);
         remark(&mut report.warnings, doubts.iter().filter(|doubt| Some(*doubt) != error.as_ref()).map(uncounted));
         // A stage that fails for a wrong password, say, is no fault of the rows, and a new run would repeat those written.
         let has_written = report.sinks.iter().any(|sink| sink.counts.written > 0);
@@ -180,7 +184,7 @@ impl Run {
         if self.report.status == Status::Running {
             self.conclude(&Ending::Caught(Error::retry(format!("the run was cut short, and {why}"))), Vec::new(), now);
         }
-        self.report.can_continue = false;
+        (self.report.can_continue, self.report.waiting) = (false, false);
         self.wind_up();
     }
 

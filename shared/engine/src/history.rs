@@ -1,6 +1,7 @@
 //! Reads runs and leases out of the Store.
 
 use bytes::Bytes;
+use futures_util::future::try_join_all;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use weir_core::space::Space;
@@ -8,7 +9,9 @@ use weir_core::{Error, Result};
 
 use crate::run::Lease;
 use crate::summaries::Tallied;
-use crate::{Engine, Key, Order, Report, Run, Ticket, Write, format, keys};
+use crate::{Engine, Item, Key, Order, Report, Run, Ticket, Write, format, keys};
+
+const READ_AT_ONCE: usize = 25;
 
 /// A stored value, and the version on which a change to it is conditional.
 #[derive(Clone, Default)]
@@ -20,6 +23,14 @@ pub(crate) struct Versioned<T> {
 impl<T: Serialize> Versioned<T> {
     pub fn put(&self, key: Key) -> Write {
         Write::Put { key, expected: self.version, body: format::encode(&self.value) }
+    }
+}
+
+impl Run {
+    /// The write that lists a new run with its pipeline's.
+    pub(crate) fn index(&self, space: &Space) -> Write {
+        let key = Key { partition: keys::runs_of(space, &self.report.pipeline), name: self.report.run.clone() };
+        Versioned { version: 0, value: () }.put(key)
     }
 }
 
@@ -38,6 +49,9 @@ impl Engine {
         let Some(lease) = self.read::<Lease>(&keys::pipeline(space, pipeline)).await? else {
             return Ok(Default::default());
         };
+        if lease.value.run.is_empty() {
+            return Ok((lease, None));
+        }
         let run = self.read(&keys::run(space, &lease.value.run)).await?;
         Ok((lease, run))
     }
@@ -70,6 +84,27 @@ impl Engine {
 
     /// Up to `limit` reports of a space, newest first, from before the run `before`.
     pub async fn reports(&self, space: &Space, before: Option<&str>, limit: usize) -> Result<Vec<Report>> {
+        self.reports_in(self.store.list(&keys::runs(space), Order::Descending, before, limit).await?).await
+    }
+
+    /// As [`Self::reports`], for one pipeline. The runs of others are not read.
+    pub async fn reports_of(
+        &self,
+        space: &Space,
+        pipeline: &str,
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Report>> {
+        let listed = self.store.list(&keys::runs_of(space, pipeline), Order::Descending, before, limit).await?;
+        let keys: Vec<_> = listed.iter().map(|item| keys::run(space, &item.name)).collect();
+        let mut items = Vec::new();
+        for some in keys.chunks(READ_AT_ONCE) {
+            items.extend(try_join_all(some.iter().map(|key| self.store.get(key))).await?.into_iter().flatten());
+        }
+        self.reports_in(items).await
+    }
+
+    async fn reports_in(&self, items: Vec<Item>) -> Result<Vec<Report>> {
         /// History outlives the engine's working state, so it must not depend on that.
         #[derive(Deserialize)]
         struct Listed {
@@ -77,7 +112,7 @@ impl Engine {
             tallied: Option<Tallied>,
         }
         let mut reports = Vec::new();
-        for item in self.store.list(&keys::runs(space), Order::Descending, before, limit).await? {
+        for item in items {
             let Listed { report, tallied } = format::decode(item.body.as_bytes())?;
             reports.push(self.unabridged(report, tallied.as_ref()).await?);
         }

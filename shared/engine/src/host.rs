@@ -10,7 +10,7 @@ use weir_core::redact::Secret;
 use weir_core::space::Space;
 use weir_core::{Error, Result};
 
-use crate::{Engine, Refusal, Run};
+use crate::{Engine, Refusal, Report, Run};
 
 /// What a run needs from the place where it runs.
 #[async_trait]
@@ -34,6 +34,9 @@ pub trait Host: Send + Sync {
     fn patience(&self) -> Duration {
         Duration::MAX
     }
+
+    /// Told each time that a run ends, or is refused when its turn has come.
+    fn ended(&self, _space: &Space, _report: &Report) {}
 
     /// Whether a script may start programs. On a server, whoever submits a pipeline is not who owns the machine.
     fn may_exec(&self) -> bool {

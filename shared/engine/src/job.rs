@@ -17,6 +17,8 @@ use crate::history::Versioned;
 use crate::steps::{Purpose, Stepper};
 use crate::{Engine, Run, Stage, Status, Write, format, host, keys, next};
 
+const STOP_POLL: Duration = Duration::from_millis(250);
+
 /// All that passes from stage to stage.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
@@ -123,6 +125,16 @@ impl Job {
 
     pub fn progress(&self) -> watch::Receiver<Progress> {
         self.progress.subscribe()
+    }
+
+    /// Ready once somebody has asked the run to stop, which a stage would learn only at its next write.
+    pub async fn stop_request(&self) {
+        loop {
+            tokio::time::sleep(STOP_POLL).await;
+            if self.engine.stored_run(&self.ticket).await.is_ok_and(|run| run.value.is_stopping) {
+                return;
+            }
+        }
     }
 
     /// Makes an error fit to be stored and shown.

@@ -1,4 +1,4 @@
-//! Where everything is kept. But for the store's own id, every key starts with its space.
+//! Where everything is kept. A key starts with its space, except those that all spaces share.
 
 use std::time::Duration;
 
@@ -25,6 +25,11 @@ pub fn runs(space: &Space) -> String {
 
 pub fn run(space: &Space, run: &str) -> Key {
     Key { partition: runs(space), name: run.into() }
+}
+
+/// An item for each of a pipeline's runs, named as that is.
+pub fn runs_of(space: &Space, pipeline: &str) -> String {
+    format!("{space}#runs#{pipeline}")
 }
 
 /// How far old runs have been cleared away.
@@ -107,13 +112,104 @@ pub fn definition(ticket: &Ticket) -> String {
     format!("{}/definition", staged(ticket))
 }
 
+pub const STORED: &str = "weir pipelines";
+pub const INBOX: &str = "weir inbox";
+pub const NEWS: &str = "weir news";
+pub const ACCESS: &str = "weir tokens";
+
+fn key(partition: impl Into<String>, name: impl Into<String>) -> Key {
+    Key { partition: partition.into(), name: name.into() }
+}
+
+/// So that numbers sort as their names do.
+fn padded(number: u64) -> String {
+    format!("{number:010}")
+}
+
+/// The number that the latest pipeline was given.
+pub fn pipeline_count() -> Key {
+    key("weir", "pipelines")
+}
+
+pub fn stored(id: u64) -> Key {
+    key(STORED, padded(id))
+}
+
+/// The numbers of a space's stored pipelines, by their names.
+pub fn catalog(space: &Space) -> String {
+    format!("{space}#catalog")
+}
+
+pub fn named(space: &Space, name: &str) -> Key {
+    key(catalog(space), name)
+}
+
+/// The number of the pipeline that has this batch id.
+pub fn batch(id: u64) -> Key {
+    key("weir batches", padded(id))
+}
+
+pub fn versions(id: u64) -> String {
+    format!("weir versions#{id}")
+}
+
+pub fn version(id: u64, version: u64) -> Key {
+    key(versions(id), padded(version))
+}
+
+/// The folder of the versions of a space's pipelines.
+pub fn definitions(space: &Space) -> String {
+    format!("pipelines/{space}")
+}
+
+/// The `dataset` and `after` triggers of each pipeline that has any.
+pub fn followers(space: &Space) -> String {
+    format!("{space}#followers")
+}
+
+pub fn follower(space: &Space, id: u64) -> Key {
+    key(followers(space), padded(id))
+}
+
+/// What the names of a pipeline's entries start with.
+pub fn inbox_of(id: u64) -> String {
+    padded(id) + "#"
+}
+
+pub fn entry(name: String) -> Key {
+    key(INBOX, name)
+}
+
+/// Stands while a start with this digest waits.
+pub fn mark(id: u64, digest: &str) -> Key {
+    key(format!("weir marks#{id}"), digest)
+}
+
+/// The folder of the events that are too large to be part of their entries.
+pub fn events(id: u64) -> String {
+    format!("events/{id}")
+}
+
+pub fn receipt(digest: &str) -> Key {
+    key("weir receipts", digest)
+}
+
+pub fn news(id: String) -> Key {
+    key(NEWS, id)
+}
+
+/// A token of the API.
+pub fn access(name: &str) -> Key {
+    key(ACCESS, name)
+}
+
 /// A key that no other attempt at the same work will choose.
 pub fn fresh_blob(folder: &str, kind: &str) -> String {
     format!("{folder}/{:016x}.{kind}", random())
 }
 
 /// From the system: a generator seeded by the clock could start alike in two functions that have just booted.
-fn random() -> u64 {
+pub fn random() -> u64 {
     getrandom::u64().expect("the system has random numbers")
 }
 
@@ -122,6 +218,10 @@ pub fn new_id(now: Timestamp) -> String {
     const DIGITS: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
     let bits = (now.as_millisecond() as u128) << 80 | u128::from(random()) << 16 | u128::from(random() as u16);
     (0..26).rev().map(|place| char::from(DIGITS[(bits >> (place * 5)) as usize % 32])).collect()
+}
+
+pub fn is_id(text: &str) -> bool {
+    text.len() == 26 && text.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }
 
 /// Ids that were made longer ago than this sort before it.

@@ -33,6 +33,7 @@ mod run;
 mod schedule;
 mod scripts;
 mod segment;
+mod service;
 mod shelf;
 mod steps;
 mod storage;
@@ -54,12 +55,16 @@ pub use host::{Host, Vault};
 pub use job::{Job, Progress, Ticket};
 pub use load::Loader;
 pub use log::{Flow, Log, StepLog, Trace};
-pub use preview::Preview;
+pub use preview::{Glimpse, Preview};
 pub use rejects::{Cause, RejectedRow, Rejects};
 pub use replay::Owed;
 pub use report::{Report, SinkReport, Status};
 pub use run::{Run, Stage, next};
 pub use schedule::{Refusal, Start};
+pub use service::{
+    Advance, Asked, BatchItem, BatchResult, Denial, Firing, Grant, Platform, Role, Service, Standing, StartedBy,
+    Stored, Submitted, Token, Version, Waiting,
+};
 pub use shelf::Shelf;
 pub use store::{Item, Key, Order, Store, Write};
 pub use summaries::Summaries;

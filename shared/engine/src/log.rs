@@ -1,6 +1,7 @@
 //! A run's log: each step, with the count and a sample of the rows into and out of it.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use weir_core::plan::Plan;
 use weir_core::rows::{Batch, write_json_lines};
 use weir_core::space::Space;
@@ -13,18 +14,18 @@ use crate::{Engine, Job, Report, Run};
 const SAMPLE_ROWS: usize = 3;
 const SAMPLE_CHARS: usize = 2000;
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Log {
     pub report: Report,
     /// How often it was cut short and continued.
     pub continuations: u32,
     pub steps: Vec<StepLog>,
     /// By its scripts.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub printed: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct StepLog {
     pub step: String,
     /// As it stands in the pipeline file.
@@ -34,7 +35,7 @@ pub struct StepLog {
 }
 
 /// What one step did to some rows.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Trace {
     #[serde(flatten)]
     pub flow: Flow,
@@ -43,7 +44,7 @@ pub struct Trace {
     pub sample_out: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Flow {
     #[serde(rename = "in")]
     pub rows_in: u64,

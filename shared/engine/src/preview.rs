@@ -1,12 +1,14 @@
 //! The first rows after the pipeline's steps, with nothing stored or written.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use async_trait::async_trait;
 use futures_util::{StreamExt, stream};
 use tokio::sync::Mutex;
 use weir_connectors::{Source, open_source};
-use weir_core::rows::{Batch, Reject, Rows};
+use weir_core::plan::Leg;
+use weir_core::rows::{Batch, Reject, Rows, write_json_lines};
+use weir_core::step::Step;
 use weir_core::value::Zone;
 use weir_core::{Result, plan};
 use weir_script::{Batches, Feed};
@@ -23,6 +25,17 @@ pub struct Preview {
     pub rejects: Vec<Reject>,
     pub warnings: Vec<String>,
     pub zone: Zone,
+    /// The source's first rows, and then those after each step.
+    pub glimpses: Vec<Glimpse>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Glimpse {
+    pub step: String,
+    /// As it stands in the pipeline file.
+    pub text: String,
+    /// As JSON, without secrets.
+    pub rows: Vec<String>,
 }
 
 impl Engine {
@@ -42,6 +55,25 @@ impl Engine {
 }
 
 impl Stepper {
+    /// Keeps the first rows that have come out of a step, or of the source, if this is a preview.
+    pub(crate) fn glimpse(&self, step: Option<&Step>, rows: &Batch) {
+        let Purpose::Preview(limit) = self.purpose else { return };
+        let mut glimpses = self.glimpses.lock().unwrap_or_else(PoisonError::into_inner);
+        let (kept, mut lines) = (glimpses.entry(step.map(|step| step.label.clone())).or_default(), String::new());
+        write_json_lines(&rows.slice(0..rows.len.min(limit - kept.len())), &self.plan.context.zone, &mut lines);
+        kept.extend(lines.lines().map(|line| self.plan.redactor.redact(line)));
+    }
+
+    fn glimpses(&self) -> Vec<Glimpse> {
+        let mut glimpses = self.glimpses.lock().unwrap_or_else(PoisonError::into_inner);
+        let glimpse = |step: Option<&Step>| Glimpse {
+            step: step.map_or("source".into(), |step| step.label.clone()),
+            text: step.map(|step| self.plan.redactor.redact(&step.text)).unwrap_or_default(),
+            rows: glimpses.remove(&step.map(|step| step.label.clone())).unwrap_or_default(),
+        };
+        [None].into_iter().chain(self.plan.steps.iter().map(Some)).map(glimpse).collect()
+    }
+
     pub(crate) async fn preview(&self, limit: usize) -> Result<Preview, Refusal> {
         let last = Piped { stepper: self.clone(), leg: self.plan.legs().len() - 1, rejects: Arc::default() };
         let preview = Preview::read(last, limit).await.map_err(|refusal| refusal.redacted(&self.plan));
@@ -101,7 +133,8 @@ impl Reading {
         let Piped { stepper, leg, .. } = &self.piped;
         let mut segment = assemble(vec![self.source.read().await?], *leg, self.read, &stepper.plan);
         self.read = segment.end();
-        let steps = stepper.plan.legs()[*leg].steps;
+        let Leg { steps, first_step, .. } = stepper.plan.legs()[*leg];
+        stepper.glimpse(stepper.plan.steps[..first_step].last(), &segment.rows.batch);
         let rows = stepper.apply(steps, segment.rows, &segment.chunk_ends, &mut segment.passage).await?;
         Ok((rows, segment.passage.rejects))
     }
@@ -126,6 +159,7 @@ impl Preview {
         preview.rejects.truncate(limit);
         preview.warnings = reading.source.warnings();
         preview.warnings.extend(reading.piped.stepper.runner.console().take().warnings);
+        preview.glimpses = reading.piped.stepper.glimpses();
         Ok(preview)
     }
 }

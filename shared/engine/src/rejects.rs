@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use weir_connectors::Provenance;
 use weir_core::redact::Redactor;
 use weir_core::space::Space;
@@ -53,7 +54,7 @@ fn checksum(record: &str) -> String {
     digest(record, 3)
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Cause {
     pub step: String,
     pub reason: String,
@@ -101,6 +102,11 @@ impl Engine {
 }
 
 impl Rejects {
+    /// Passes over as many of [`Self::next`]'s lists, without reading them.
+    pub fn skip(&mut self, lists: usize) {
+        self.blobs.by_ref().take(lists).for_each(drop);
+    }
+
     pub async fn next(&mut self) -> Result<Option<Vec<RejectedRow>>> {
         Ok(self.next_blob().await?.map(|blob| blob.rows))
     }

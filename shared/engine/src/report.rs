@@ -1,11 +1,12 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use weir_connectors::Counts;
 
-use crate::Summaries;
+use crate::{StartedBy, Summaries};
 
 /// What a run did, or has done so far.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct Report {
     pub run: String,
@@ -15,7 +16,9 @@ pub struct Report {
     pub error: Option<String>,
     /// The run was cut short by something other than its rows, and the same start continues it.
     pub can_continue: bool,
+    #[schema(value_type = String, format = DateTime)]
     pub started_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
     pub ended_at: Option<Timestamp>,
     pub read: u64,
     pub filtered: u64,
@@ -28,15 +31,32 @@ pub struct Report {
     /// Tables and columns that were created or widened.
     pub notes: Vec<String>,
     pub sinks: Vec<SinkReport>,
-    /// As it is stored, the largest may be NULL. [`crate::Engine::report`] gives them all.
+    /// The largest are null once the run's log has expired.
+    #[schema(value_type = Option<Object>)]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summaries: Option<Summaries>,
     /// The run whose rejected rows this one sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replay_of: Option<String>,
+    /// Of the stored pipeline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u64>,
+    /// What started the run of a stored pipeline.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<StartedBy>,
+    /// The run has been asked for, and waits its turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub waiting: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+impl Report {
+    /// As it is once a run that was cut short goes on.
+    pub(crate) fn running(self) -> Self {
+        Self { status: Status::Running, error: None, can_continue: false, ended_at: None, ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[non_exhaustive]
 pub struct SinkReport {
     pub name: String,
@@ -44,7 +64,7 @@ pub struct SinkReport {
     pub counts: Counts,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     #[default]

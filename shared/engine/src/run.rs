@@ -13,6 +13,7 @@ use crate::leg::Leg;
 use crate::pause::Pause;
 use crate::printed::Printed;
 use crate::replay::{Replay, SinkId};
+use crate::service::Served;
 use crate::summaries::Tallied;
 use crate::watermark::Frozen;
 use crate::{Flow, Report, Status};
@@ -79,6 +80,12 @@ pub struct Run {
     pub(crate) replay: Option<Replay>,
     /// The runs that have sent its own, in order.
     pub(crate) replays: Vec<String>,
+    /// It is a stored pipeline's.
+    pub(crate) served: Option<Served>,
+    /// Somebody other than its driver has asked it to stop.
+    pub(crate) is_stopping: bool,
+    /// A ledger could not be read when it ended, so a sink may have more than is counted.
+    pub(crate) is_in_doubt: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,6 +108,7 @@ pub(crate) struct Queued {
 /// One for each pipeline. It names the latest run, which is the only one that may be under way.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Lease {
+    /// Empty before the first.
     pub run: String,
     pub last_success: Option<Timestamp>,
     /// The latest that was no replay.
@@ -117,11 +125,15 @@ pub enum Stage {
 }
 
 pub fn next(run: &Run) -> Stage {
+    if run.is_stopping { Stage::Finish } else { work_left(run) }
+}
+
+pub(crate) fn work_left(run: &Run) -> Stage {
     // A source that cannot continue publishes any number at once, and a state machine's round takes only so many.
     let round = run.queue.iter().take(limits::AWS_PARALLEL);
     let untransformed: Vec<_> = round.filter(|segment| !segment.is_transformed).map(|segment| segment.index).collect();
     match run.source {
-        _ if run.is_over() => Stage::Finish,
+        _ if run.report.status != Status::Running || run.failure.is_some() => Stage::Finish,
         _ if !untransformed.is_empty() => Stage::Transform(untransformed),
         _ if !run.queue.is_empty() => Stage::Load,
         SourceState::Reading => Stage::Extract,
@@ -133,7 +145,7 @@ pub fn next(run: &Run) -> Stage {
 impl Run {
     /// No more rows may be read or written.
     pub(crate) fn is_over(&self) -> bool {
-        self.report.status != Status::Running || self.failure.is_some()
+        self.report.status != Status::Running || self.failure.is_some() || self.is_stopping
     }
 
     /// Its process died, or it gave up on a service that was down.

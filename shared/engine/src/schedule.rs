@@ -15,6 +15,7 @@ use crate::finish::uncounted;
 use crate::history::Versioned;
 use crate::replay::{Replay, SinkId};
 use crate::run::{Lease, SourceState, remark};
+use crate::service::Booking;
 use crate::{Engine, Job, Report, Run, Shelf, SinkReport, Status, Ticket, format, host, keys};
 
 pub struct Start {
@@ -51,29 +52,38 @@ impl Refusal {
 impl Engine {
     pub async fn schedule(&self, start: &Start) -> Result<Job, Refusal> {
         loop {
-            if let Some(job) = self.try_to_start(start).await? {
+            if let Some(job) = self.try_to_start(start, None).await? {
                 return Ok(job);
             }
         }
     }
 
     /// `None` if the Store has changed meanwhile.
-    async fn try_to_start(&self, start: &Start) -> Result<Option<Job>, Refusal> {
+    pub(crate) async fn try_to_start(&self, start: &Start, booking: Option<&Booking>) -> Result<Option<Job>, Refusal> {
         let Start { pipeline, space, .. } = start;
         let (mut lease, last) = self.latest(space, &pipeline.name).await?;
         let previous = last.as_ref().map(|last| &last.value);
         if let Some(last) = previous.filter(|last| last.report.status == Status::Running)
             && self.host.is_driving(last).await?
         {
-            return Err(already_running(last).into());
+            return if booking.is_some() { Ok(None) } else { Err(already_running(last).into()) };
+        }
+        if let Some(booking) = booking
+            && !booking.still_holds(self, space).await?
+        {
+            return Ok(None);
         }
         start.replay.as_ref().map_or_else(|| pipeline.require_event(), |_| Ok(()))?;
         let new = self.new_run(start, previous, &lease.value).await?;
-        let mut run = match last.clone().filter(|last| !start.fresh && last.value.is_continued_by(&new)) {
-            Some(Versioned { version, value }) => Versioned { version, value: value.continued(&new) },
-            None => Versioned { version: 0, value: new },
+        let new = if let Some(booking) = booking { booking.claim(new) } else { Versioned { version: 0, value: new } };
+        // A run that has been promised its id cannot turn out to be another.
+        let may_continue = !start.fresh && new.version == 0;
+        let (mut run, is_new) = match last.clone().filter(|last| may_continue && last.value.is_continued_by(&new.value))
+        {
+            Some(Versioned { version, value }) => (Versioned { version, value: value.continued(&new.value) }, false),
+            None => (new, true),
         };
-        let (is_new, mut writes) = (run.version == 0, Vec::new());
+        let mut writes = Vec::from_iter((run.version == 0).then(|| run.value.index(space)));
         let plan = host::plan(&*self.host, space, pipeline, &run.value).await?;
         if is_new {
             writes.extend(self.claim_replay(space, &mut run.value, previous, &plan).await?);
@@ -95,12 +105,14 @@ impl Engine {
             job.give_way(&mut last.value, &run.value).await?;
             writes.push(last.put(keys::run(space, &job.ticket.run)));
         }
-        if let Some(id) = run.value.follows.as_ref().filter(|_| is_new && !start.fresh && !run.value.inserts.is_empty())
-        {
-            match abandoned.as_ref().filter(|(job, _)| job.ticket.run == *id) {
-                Some((_, last)) => last.value.refuse_repeats(&run.value)?,
-                None => self.run_named(space, id).await?.value.refuse_repeats(&run.value)?,
-            }
+        let given_way = abandoned.as_ref().map(|(_, last)| &last.value);
+        let follows = run.value.follows.as_deref().filter(|_| is_new && !start.fresh && !run.value.inserts.is_empty());
+        if let Some(followed) = self.earlier_run(space, follows, given_way).await? {
+            followed.refuse_repeats(&run.value)?;
+        }
+        if let Some(booking) = booking {
+            let earlier = self.earlier_run(space, booking.earlier().filter(|_| is_new), given_way).await?;
+            writes.extend(booking.tie(&mut run.value, pipeline, &plan, earlier.as_ref())?);
         }
         lease.value.run = ticket.run.clone();
         lease.value.last_full_run = start.replay.is_none().then(|| ticket.run.clone()).or(lease.value.last_full_run);
@@ -116,6 +128,15 @@ impl Engine {
             tracing::info!("continuing the run {}, which was cut short", ticket.run);
         }
         Ok(Some(Job::new(self, ticket, plan, Versioned { version: run.version + 1, ..run })))
+    }
+
+    /// `given_way` is a run that is ended by the commit in the making, and so is ahead of what is stored.
+    async fn earlier_run(&self, space: &Space, id: Option<&str>, given_way: Option<&Run>) -> Result<Option<Run>> {
+        match (id, given_way) {
+            (None, _) => Ok(None),
+            (Some(id), Some(run)) if run.report.run == id => Ok(Some(run.clone())),
+            (Some(id), _) => Ok(Some(self.run_named(space, id).await?.value)),
+        }
     }
 
     /// Refuses a start that repeats the run under way. For a host that makes any other start wait its turn.
@@ -212,7 +233,7 @@ fn source_changed(run: &Run) -> Error {
 impl Job {
     /// Ends this job's run in favour of `successor`, with the counts that its ledgers have if this plan leads to them.
     async fn give_way(&self, run: &mut Run, successor: &Run) -> Result<()> {
-        if run.report.status == Status::Running && run.may_be_loading() {
+        if (run.report.status == Status::Running || run.is_in_doubt) && run.may_be_loading() {
             let doubts = match run.sink_ids == successor.sink_ids {
                 true => self.close_ledgers(run, false).await?,
                 false => vec![Error::fail("the pipeline's sinks have changed since")],
@@ -250,7 +271,7 @@ impl Run {
         Ok(())
     }
 
-    fn is_continued_by(&self, new: &Self) -> bool {
+    pub(crate) fn is_continued_by(&self, new: &Self) -> bool {
         let age = new.claimed_at.duration_since(self.report.started_at).unsigned_abs();
         let version = |run: &Self| run.watermark.as_ref().map(|frozen| frozen.version);
         self.is_unfinished() && version(self) == version(new) && self.digest == new.digest && age < limits::RUN_AGE
@@ -260,8 +281,7 @@ impl Run {
         if matches!(&self.source, SourceState::Failed(error) if error.class == Class::Retry) {
             self.source = SourceState::Reading;
         }
-        let report =
-            Report { status: Status::Running, error: None, can_continue: false, ended_at: None, ..self.report };
+        let report = Report { waiting: false, ..self.report.running() };
         let (epoch, claimed_at, continuations) = (new.epoch, new.claimed_at, self.continuations + 1);
         Self { report, epoch, claimed_at, continuations, traffic: self.traffic.afresh(), ..self }
     }

@@ -36,13 +36,15 @@ pub(crate) struct Stepper {
     pub plan: Arc<Plan>,
     pub access: Access,
     pub runner: Runner,
-    purpose: Purpose,
+    pub purpose: Purpose,
     /// One for each call of a script that may be under way in this process.
     pub script_lanes: Arc<Semaphore>,
     /// Of one segment.
     pub chunks_at_once: usize,
     /// By the labels of their steps.
     dictionaries: Arc<Mutex<BTreeMap<String, Arc<Dictionary>>>>,
+    /// In a preview, the first rows after each step, by its label.
+    pub glimpses: Arc<std::sync::Mutex<BTreeMap<Option<String>, Vec<String>>>>,
 }
 
 impl Stepper {
@@ -52,7 +54,7 @@ impl Stepper {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let chunks_at_once = if may_wait { plan.parallel } else { plan.parallel.min(cores) };
         let (script_lanes, dictionaries) = (Semaphore::new(chunks_at_once).into(), Arc::default());
-        Self { plan, access, runner, purpose, script_lanes, chunks_at_once, dictionaries }
+        Self { plan, access, runner, purpose, script_lanes, chunks_at_once, dictionaries, glimpses: Arc::default() }
     }
 
     /// Checks `steps` against these rows' columns, and applies them. A script is called for each chunk.
@@ -99,6 +101,7 @@ impl Stepper {
             if let Action::Explode(..) | Action::Script(_) = step.action {
                 passage.added.extend(added(&positions, &left, &rejected));
             }
+            self.glimpse(Some(step), &left.batch);
             passage.traces.push(trace.after(&left.batch, rejected.len(), &self.plan));
             let redacted = |reject: Reject| Reject { reason: self.plan.redactor.redact(&reject.reason), ..reject };
             passage.rejects.extend(rejected.into_iter().map(redacted));

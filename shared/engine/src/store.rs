@@ -57,4 +57,9 @@ pub enum Write {
         body: String,
     },
     Delete(Key),
+    /// Deletes the item only if it is at the version `expected`.
+    Take {
+        key: Key,
+        expected: u64,
+    },
 }

@@ -97,6 +97,9 @@ impl Engine {
     }
 
     pub(crate) async fn unabridged(&self, mut report: Report, tallied: Option<&Tallied>) -> Result<Report> {
+        if report.waiting {
+            report = report.running();
+        }
         if let Some(tallied) = tallied.filter(|tallied| tallied.is_abridged)
             && let Some(bytes) = self.blobs.get(&tallied.blob).await?
         {

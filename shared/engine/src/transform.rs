@@ -66,10 +66,14 @@ impl Job {
             return Ok(Vec::new());
         }
         segment.rows = Rows { batch: rows.batch.only([]), positions: rows.positions.clone() };
-        let mut outputs = Vec::new();
+        let (mut outputs, run) = (Vec::new(), self.run());
         for (index, sink) in self.plan.sinks.iter().enumerate() {
-            let is_owed = |row: usize| segment.delivered.binary_search(&(rows.positions[row], index)).is_err();
-            let owed = if segment.delivered.is_empty() { rows.clone() } else { rows.clone().retain(is_owed) };
+            let had = run.had(index);
+            let is_owed = |row: usize| {
+                rows.positions[row] > had && segment.delivered.binary_search(&(rows.positions[row], index)).is_err()
+            };
+            let owed =
+                if segment.delivered.is_empty() && had == 0 { rows.clone() } else { rows.clone().retain(is_owed) };
             outputs.push(self.stepper.output(sink, owed, &segment.chunk_ends).await?);
         }
         Ok(outputs)

@@ -1,6 +1,7 @@
 //! A pipeline's watermarks: one Store item, which names a blob with all that is remembered.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 use weir_connectors::Remembered;
 use weir_core::incremental::{Mark, key_of};
 use weir_core::plan::Pipeline;
@@ -36,7 +37,7 @@ pub(crate) struct Frozen {
 }
 
 /// One watermark of a pipeline.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Watermark {
     /// Its values of `per`. `None` for one that was set for all.
     pub per: Option<Vec<Option<String>>>,

@@ -7,12 +7,13 @@ use weir_engine::{Ending, Engine, Job, Loader, Pace, Report, Stage, next};
 
 const PACE: Pace = Pace::Overlapped { segment_bytes: 4 * MB };
 
-/// Runs to the end, or until `stop` is ready.
+/// Runs to the end, or until `stop` is ready or another process asks the run to stop.
 pub async fn drive(engine: &Engine, job: &Job, stop: impl Future<Output = ()>) -> Result<Report> {
     let mut extracting = JoinSet::new();
     let ending = tokio::select! {
         biased;
         () = stop => Ending::Stopped,
+        () = job.stop_request() => Ending::Stopped,
         done = obey(job, &mut extracting) => done.map_or_else(Ending::Caught, |()| Ending::Reached),
     };
     extracting.shutdown().await;

@@ -1,7 +1,7 @@
 //! The folder that holds weir's state, which only its owner can read.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use weir_core::redact::Secret;
 use weir_core::space::Space;
 use weir_core::{Error, Result};
-use weir_engine::{Engine, Host, Job, Refusal, Run, Shelf, Start, Vault};
+use weir_engine::{Engine, Host, Job, Refusal, Run, Shelf, Start, Token, Vault};
 
 use crate::{FolderBlobs, SqliteStore};
 
@@ -46,22 +46,57 @@ impl Home {
 
     /// Waits while the pipeline runs with other parameters, and then starts it.
     pub async fn start(&self, start: &Start) -> Result<Turn, Refusal> {
-        let name =
-            u128::from_le_bytes(Sha256::digest(format!("{}#{}", start.space, start.pipeline.name)).as_chunks().0[0]);
-        let path = self.folder.join(format!("locks/{name:032x}"));
-        let unusable = |error| Error::fail(format!("cannot lock {}: {error}", path.display()));
-        let (lock, mut has_waited) = (private_file(&path).map_err(unusable)?, false);
+        let mut has_waited = false;
         loop {
-            match lock.try_lock() {
-                Ok(()) => return Ok(Turn { job: self.engine.schedule(start).await?, _lock: lock }),
-                Err(TryLockError::WouldBlock) => self.engine.refuse_repeat(start).await?,
-                Err(TryLockError::Error(error)) => return Err(unusable(error).into()),
+            match self.try_lock(&start.space, &start.pipeline.name)? {
+                Some(lock) => return Ok(Turn { job: self.engine.schedule(start).await?, _lock: lock }),
+                None => self.engine.refuse_repeat(start).await?,
             }
             if !std::mem::replace(&mut has_waited, true) {
                 tracing::info!("waiting for another run of `{}` to end", start.pipeline.name);
             }
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
+    }
+
+    /// A pipeline's lease. `None` while somebody else has it.
+    pub(crate) fn try_lock(&self, space: &Space, pipeline: &str) -> Result<Option<File>> {
+        let name = u128::from_le_bytes(Sha256::digest(format!("{space}#{pipeline}")).as_chunks().0[0]);
+        self.lock(&format!("{name:032x}"), File::try_lock)
+    }
+
+    /// Says that a server works on this folder, for as long as the file is open.
+    pub(crate) fn announce_server(&self) -> Result<Option<File>> {
+        self.lock("server", |file| file.lock_shared().map_err(TryLockError::Error))
+    }
+
+    pub fn has_server(&self) -> Result<bool> {
+        Ok(self.lock("server", File::try_lock)?.is_none())
+    }
+
+    fn lock(&self, name: &str, take: fn(&File) -> Result<(), TryLockError>) -> Result<Option<File>> {
+        let path = self.folder.join("locks").join(name);
+        let unusable = |error| Error::fail(format!("cannot lock {}: {error}", path.display()));
+        let file = private_file(&path).map_err(unusable)?;
+        match take(&file) {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(unusable(error)),
+        }
+    }
+
+    /// The admin token of a server that was given none, the file that keeps it, and whether it has just been made.
+    pub fn admin_token(&self) -> Result<(Secret, PathBuf, bool)> {
+        let path = self.folder.join("admin-token");
+        let unusable = |error| Error::fail(format!("cannot keep a token in {}: {error}", path.display()));
+        let mut file = private_file(&path).map_err(unusable)?;
+        let kept = file.lock().and_then(|()| fs::read_to_string(&path)).map_err(unusable)?;
+        let is_new = kept.trim().is_empty();
+        let token = if is_new { Token::random_secret() } else { kept.trim().into() };
+        if is_new {
+            writeln!(file, "{token}").and_then(|()| file.sync_all()).map_err(unusable)?;
+        }
+        Ok((Secret::new(token), path, is_new))
     }
 }
 

@@ -1,14 +1,17 @@
-//! weir on one machine: the Store in SQLite, Blobs in a folder, a file lock for the lease, and a driver
-//! that runs the stages in one process.
+//! weir on one machine: the Store in SQLite, Blobs in a folder, a file lock for the lease, a driver that runs
+//! the stages in one process, and a timer for schedules.
 
 mod blobs;
 mod driver;
 mod home;
+mod machine;
 mod store;
+mod timer;
 
 pub use blobs::FolderBlobs;
 pub use driver::drive;
 pub use home::{Home, Turn};
+pub use machine::Machine;
 pub use store::SqliteStore;
 
 /// Runs file work where it cannot hold up other tasks.

@@ -91,6 +91,12 @@ impl Store for SqliteStore {
                     Write::Delete(key) => {
                         transaction.execute("DELETE FROM items WHERE partition = ? AND name = ?", [key.partition, key.name])?;
                     }
+                    Write::Take { key, expected } => {
+                        let sql = "DELETE FROM items WHERE partition = ? AND name = ? AND version = ?";
+                        if transaction.execute(sql, params![key.partition, key.name, expected as i64])? == 0 {
+                            return Ok(false);
+                        }
+                    }
                 }
             }
             transaction.commit().map(|()| true)

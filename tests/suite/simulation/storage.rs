@@ -36,7 +36,9 @@ impl Store for Process {
         let commit = || {
             let items = &mut self.world.state().items;
             let holds = |write: &Write| match write {
-                Write::Put { key, expected, .. } => items.get(&place(key)).map_or(0, |item| item.version) == *expected,
+                Write::Put { key, expected, .. } | Write::Take { key, expected } => {
+                    items.get(&place(key)).map_or(0, |item| item.version) == *expected
+                }
                 Write::Delete(_) => true,
             };
             let all_hold = writes.iter().all(holds);
@@ -45,7 +47,7 @@ impl Store for Process {
                     Write::Put { key, expected, body } => {
                         items.insert(place(&key), Item { name: key.name, version: expected + 1, body })
                     }
-                    Write::Delete(key) => items.remove(&place(&key)),
+                    Write::Delete(key) | Write::Take { key, .. } => items.remove(&place(&key)),
                 };
             }
             all_hold

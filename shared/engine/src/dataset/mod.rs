@@ -16,11 +16,13 @@ mod snapshot;
 mod tidy;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub(crate) use sink::Writer;
+use utoipa::ToSchema;
 use weir_connectors::Snapshot;
-use weir_core::rows::{Batch, Field};
+use weir_core::rows::{Batch, Field, write_json_lines};
 use weir_core::space::Space;
+use weir_core::value::Zone;
 use weir_core::wording::or_else;
 use weir_core::{Error, Result};
 
@@ -29,13 +31,22 @@ use crate::{Engine, format, keys};
 use head::{Head, Place};
 
 /// What a dataset is like now.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Dataset {
     pub name: String,
     pub records: u64,
     pub key: Vec<String>,
+    #[schema(value_type = Vec<Object>)]
     pub columns: Vec<Field>,
+    #[schema(value_type = String, format = DateTime)]
     pub changed_at: Timestamp,
+}
+
+impl Dataset {
+    async fn of(place: Place, Head { records, changed_at, .. }: Head) -> Result<Self> {
+        let stack = place.latest().await?;
+        Ok(Self { name: place.name, records, key: stack.key().into(), columns: stack.fields().into(), changed_at })
+    }
 }
 
 impl Engine {
@@ -49,13 +60,16 @@ impl Engine {
         for item in list_all(&*self.store, &keys::datasets(space)).await? {
             let head: Head = format::decode(item.body.as_bytes())?;
             if head.exists() {
-                let stack = self.place(space, &item.name).latest().await?;
-                let (Head { records, changed_at, .. }, key, columns) =
-                    (head, stack.key().into(), stack.fields().into());
-                all.push(Dataset { name: item.name, records, key, columns, changed_at });
+                all.push(Dataset::of(self.place(space, &item.name), head).await?);
             }
         }
         Ok(all)
+    }
+
+    pub async fn dataset(&self, space: &Space, name: &str) -> Result<Dataset> {
+        let place = self.existing(space, name).await?;
+        let head = place.head().await?.value;
+        Dataset::of(place, head).await
     }
 
     /// Gives all of a dataset's records to `take`, some at a time, until that says it has had enough.
@@ -67,6 +81,27 @@ impl Engine {
             && !keys.is_empty()
         {}
         Ok(())
+    }
+
+    /// Up to `limit` records past the key `after`: the key of each, and its JSON.
+    pub async fn dataset_page(
+        &self,
+        space: &Space,
+        name: &str,
+        after: Option<&[u8]>,
+        limit: usize,
+    ) -> Result<Vec<(Vec<u8>, String)>> {
+        let (mut snapshot, mut page) = (self.existing(space, name).await?.latest().await?, Vec::new());
+        snapshot.scan(after, 0).await?;
+        while page.len() < limit
+            && let (records, keys) = snapshot.next().await?
+            && !keys.is_empty()
+        {
+            let mut lines = String::new();
+            write_json_lines(&records.slice(0..records.len.min(limit - page.len())), &Zone::UTC, &mut lines);
+            page.extend(keys.into_iter().zip(lines.lines().map(Into::into)));
+        }
+        Ok(page)
     }
 
     /// A run that is reading it goes on with the records that it began with.

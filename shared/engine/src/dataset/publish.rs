@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use weir_connectors::Ledger;
+use weir_core::plan::On;
 use weir_core::{Error, Result};
 
 use super::head::{Head, Layer, Place};
@@ -53,7 +54,7 @@ impl Publisher {
     pub async fn publish(&self, base: Option<u64>, addition: Option<&Addition>, ledger: &Ledger) -> Result<bool> {
         let (engine, run) = (&self.place.engine, &self.ticket.run);
         loop {
-            let mut head = self.place.head().await?;
+            let (mut head, mut writes) = (self.place.head().await?, Vec::new());
             if self.read_ledger().await?.version != self.ledger_version {
                 return Err(Error::retry("another load has written the same rows"));
             }
@@ -70,10 +71,13 @@ impl Publisher {
                 head.value.advance(*kept, engine.now());
                 head.value.layers.push(Layer { id: id.clone(), from: head.value.version, until: None });
                 head.value.records = *records;
+                let (changed, run) = (On::Dataset(self.place.name.clone()), engine.stored_run(&self.ticket).await?);
+                writes.extend(engine.tell_followers(&self.ticket.space, changed, &run.value).await?);
             }
             head.value.turn.take_if(|(holder, _)| holder == run);
             let ledger = Versioned { version: self.ledger_version, value: ledger }.put(self.ledger.clone());
-            if engine.store.commit(vec![head.put(self.place.key()), ledger]).await? {
+            writes.extend([head.put(self.place.key()), ledger]);
+            if engine.store.commit(writes).await? {
                 return Ok(true);
             }
         }

@@ -1,0 +1,168 @@
+//! Storing pipelines, and reading them back.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::http::StatusCode;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use weir_core::plan::{Definition, On, Pipeline, Trigger};
+use weir_engine::{Stored, Submitted, Version};
+
+use crate::access::{Admin, Reader, Scope};
+use crate::input::Path;
+use crate::page::{Page, Paging};
+use crate::problem::Reply;
+use crate::{Problem, Routes, Submission};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_pipelines, create_pipeline))
+        .routes(routes!(get_pipeline, update_pipeline, delete_pipeline))
+        .routes(routes!(get_version))
+        .routes(routes!(enable_pipeline))
+        .routes(routes!(disable_pipeline))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Saved {
+    pub id: u64,
+    pub name: String,
+    pub version: u64,
+    /// What is no mistake, but may not do what it seems to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Described {
+    #[serde(flatten)]
+    pub saved: Saved,
+    pub enabled: bool,
+    /// Those of its latest version, in words.
+    pub triggers: Vec<String>,
+    /// If it has a batch endpoint.
+    pub batch_id: Option<u64>,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub updated_at: Timestamp,
+}
+
+#[derive(Serialize, ToSchema)]
+struct WithDefinition {
+    #[serde(flatten)]
+    described: Described,
+    /// The file's text, with stars for the passwords in it.
+    definition: String,
+    /// The paths of those that came with it.
+    files: Vec<String>,
+    /// When this version was.
+    #[schema(value_type = String, format = DateTime)]
+    stored_at: Timestamp,
+}
+
+impl From<Submitted> for Described {
+    fn from(Submitted { stored, warnings }: Submitted) -> Self {
+        let (batch_id, triggers) = (stored.batch_id(), stored.triggers.iter().map(in_words).collect());
+        let Stored { id, name, version, is_enabled: enabled, created_at, updated_at, .. } = stored;
+        Self { saved: Saved { id, name, version, warnings }, enabled, triggers, batch_id, created_at, updated_at }
+    }
+}
+
+impl From<Stored> for Described {
+    fn from(stored: Stored) -> Self {
+        Submitted { stored, warnings: Vec::new() }.into()
+    }
+}
+
+fn in_words(trigger: &Trigger) -> String {
+    match &trigger.on {
+        On::Schedule(schedule) => format!("schedule {} ({})", schedule.expression, schedule.zone),
+        On::S3 { bucket, prefix, suffix } => format!("s3://{bucket}/{prefix}*{suffix}"),
+        On::EventBridge(pattern) => format!("eventbridge {pattern}"),
+        On::Dataset(name) => format!("dataset {name}"),
+        On::After(name) => format!("after {name}"),
+    }
+}
+
+/// Lists the space's pipelines by name
+#[utoipa::path(get, path = "/pipelines", params(Paging), responses((status = 200, description = "A page", body = Page<Described>)))]
+async fn list_pipelines(Reader(scope): Reader, paging: Paging) -> Reply<Page<Described>> {
+    let all = scope.service().pipelines(&scope.space, paging.after_name()?, paging.wanted()).await?;
+    Ok(paging.page(all.into_iter().map(|stored| (stored.name.clone(), stored.into()))))
+}
+
+/// Stores a new pipeline
+///
+/// 409 if its name or its batch id is taken, and 422 with every mistake. For admins.
+#[utoipa::path(
+    post, path = "/pipelines",
+    request_body(content((Submission = "application/json"), (String = "application/yaml"))),
+    responses((status = 201, description = "It is stored and enabled", body = Saved)),
+)]
+async fn create_pipeline(Admin(scope): Admin, body: Bytes) -> Result<(StatusCode, Json<Saved>), Problem> {
+    let pipeline = Submission::read(&body)?.open(scope.service(), None).await?;
+    Ok((StatusCode::CREATED, Json(Described::from(scope.service().create(&scope.space, &pipeline).await?).saved)))
+}
+
+/// Stores a new version
+///
+/// A run keeps the version that it began with. For admins.
+#[utoipa::path(
+    put, path = "/pipelines/{pipeline}",
+    request_body(content((Submission = "application/json"), (String = "application/yaml"))),
+    responses((status = 200, description = "It is stored", body = Saved)),
+)]
+async fn update_pipeline(Admin(scope): Admin, Path(pipeline): Path<String>, body: Bytes) -> Reply<Saved> {
+    let stored = scope.pipeline(&pipeline).await?;
+    let pipeline = Submission::read(&body)?.open(scope.service(), Some(&stored.name)).await?;
+    Ok(Json(Described::from(scope.service().update(&stored, &pipeline).await?).saved))
+}
+
+/// Gives a pipeline's latest version
+#[utoipa::path(get, path = "/pipelines/{pipeline}", responses((status = 200, description = "The pipeline", body = WithDefinition)))]
+async fn get_pipeline(Reader(scope): Reader, Path(pipeline): Path<String>) -> Reply<WithDefinition> {
+    with_definition(&scope, scope.pipeline(&pipeline).await?).await
+}
+
+/// Gives one version of a pipeline
+#[utoipa::path(get, path = "/pipelines/{pipeline}/versions/{version}", responses((status = 200, description = "The version", body = WithDefinition)))]
+async fn get_version(Reader(scope): Reader, Path((pipeline, version)): Path<(String, u64)>) -> Reply<WithDefinition> {
+    let mut stored = scope.pipeline(&pipeline).await?;
+    stored.version = version;
+    with_definition(&scope, stored).await
+}
+
+async fn with_definition(scope: &Scope, stored: Stored) -> Reply<WithDefinition> {
+    let Version { definition, stored_at } = scope.service().version(&stored, stored.version).await?;
+    let files = definition.files.keys().cloned().collect();
+    // It is only shown, so it need not be one that the operator still allows to run.
+    let pipeline = Pipeline::parse(Definition { confinement: None, folder: Some(".".into()), ..definition })?;
+    Ok(Json(WithDefinition { described: stored.into(), definition: pipeline.masked_text(), files, stored_at }))
+}
+
+/// Deletes a pipeline, its versions, its triggers and what waits in its inbox
+///
+/// A run that is under way goes on. Its runs, watermarks and datasets stay. For admins.
+#[utoipa::path(delete, path = "/pipelines/{pipeline}", responses((status = 200, description = "It is deleted", body = Saved)))]
+async fn delete_pipeline(Admin(scope): Admin, Path(pipeline): Path<String>) -> Reply<Saved> {
+    Ok(Json(Described::from(scope.service().delete(&scope.pipeline(&pipeline).await?).await?).saved))
+}
+
+/// Lets a pipeline be started and triggered again
+///
+/// For admins.
+#[utoipa::path(post, path = "/pipelines/{pipeline}/enable", responses((status = 200, description = "It is enabled", body = Described)))]
+async fn enable_pipeline(Admin(scope): Admin, Path(pipeline): Path<String>) -> Reply<Described> {
+    Ok(Json(scope.service().set_enabled(&scope.pipeline(&pipeline).await?, true).await?.into()))
+}
+
+/// Keeps a pipeline from being started or triggered
+///
+/// A run that is under way goes on, and the events that it has taken wait. For admins.
+#[utoipa::path(post, path = "/pipelines/{pipeline}/disable", responses((status = 200, description = "It is disabled", body = Described)))]
+async fn disable_pipeline(Admin(scope): Admin, Path(pipeline): Path<String>) -> Reply<Described> {
+    Ok(Json(scope.service().set_enabled(&scope.pipeline(&pipeline).await?, false).await?.into()))
+}

@@ -1,0 +1,77 @@
+//! From what a client sends to a checked pipeline.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use weir_core::plan::{Definition, Pipeline};
+use weir_core::wording::excerpt;
+use weir_core::{Error, json, limits};
+use weir_engine::Service;
+
+use crate::{Problem, input};
+
+/// A pipeline with the scripts, rule packages and tables that it names.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Submission {
+    /// The text of the pipeline file or task.
+    #[schema(
+        example = "name: numbers\nsource: {rows: [{n: 1}, {n: 2}]}\nsinks: [{dataset: {name: numbers, key: [n]}}]\n"
+    )]
+    pub definition: String,
+    /// The name of that file. Its ending tells a task's script, and its stem names a pipeline that has no `name`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// In base64, by their paths from that file.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+}
+
+impl Submission {
+    pub(crate) fn read(body: &[u8]) -> Result<Self, Problem> {
+        Self::bare(body)?.map_or_else(|| input::object(body), |definition| Ok(Self { definition, ..Self::default() }))
+    }
+
+    /// The body, if it is a pipeline file itself. That may be JSON too, but has no `definition`.
+    pub(crate) fn bare(body: &[u8]) -> Result<Option<String>, Problem> {
+        let text = input::text(body, "the body")?;
+        let is_wrapped =
+            json::validate(&text).is_ok_and(|text| json::members(text).iter().any(|(key, _)| key == "definition"));
+        Ok((!is_wrapped).then(|| text.into()))
+    }
+
+    /// `name` is for a pipeline that has none of its own.
+    pub(crate) async fn open(self, service: Service<'_>, name: Option<&str>) -> Result<Pipeline, Problem> {
+        let is_name = |name: &str| (1..=limits::NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control);
+        if !self.file.as_deref().is_none_or(is_name) {
+            return Err(Problem::invalid(format!("`file` is one line of 1 to {} bytes", limits::NAME_BYTES)));
+        }
+        let files = self.files.into_iter().map(decoded).collect::<Result<BTreeMap<_, _>, _>>()?;
+        let stem = self.file.as_deref().map(Path::new).and_then(Path::file_stem).and_then(OsStr::to_str);
+        let default_name = name.or(stem).map(Into::into);
+        let label = self.file.unwrap_or_else(|| "pipeline".into());
+        let text = self.definition.trim_start_matches('\u{feff}').into();
+        let mut definition = Definition { label, text, default_name, ..Definition::default() };
+        service.0.confine(&mut definition);
+        let read_file = move |path: &str| {
+            let missing = || format!("{path} is not among the `files` that came with the pipeline");
+            files.get(path.trim_start_matches("./")).cloned().ok_or_else(missing)
+        };
+        // A task's script is run, and may take seconds.
+        let opened = tokio::task::spawn_blocking(move || weir_compile::open(definition, read_file));
+        Ok(opened.await.map_err(Error::fail)??)
+    }
+}
+
+fn decoded((path, base64): (String, String)) -> Result<(String, String), Problem> {
+    let what = format!("the file {}", excerpt(&path, limits::NAME_BYTES));
+    let bytes = BASE64_STANDARD.decode(base64.replace(['\r', '\n'], ""));
+    let bytes = bytes.map_err(|error| Problem::invalid(format!("{what} is not in base64: {error}")))?;
+    let text = input::text(&bytes, &what).map_err(|problem| Problem::invalid(problem.detail))?;
+    Ok((path.trim_start_matches("./").into(), text.into()))
+}

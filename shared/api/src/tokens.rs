@@ -1,0 +1,56 @@
+//! Making, listing and revoking a space's tokens.
+
+use axum::Json;
+use axum::body::Bytes;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+use weir_engine::{Role, Token};
+
+use crate::Routes;
+use crate::access::{Admin, Reader};
+use crate::input::{self, Path};
+use crate::page::{Page, Paging};
+use crate::problem::Reply;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_tokens, create_token)).routes(routes!(revoke_token))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Wanted {
+    role: Role,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Issued {
+    #[serde(flatten)]
+    pub about: Token,
+    /// It is given only this once.
+    pub token: String,
+}
+
+/// Lists the space's tokens by name
+#[utoipa::path(get, path = "/tokens", params(Paging), responses((status = 200, description = "A page", body = Page<Token>)))]
+async fn list_tokens(Reader(scope): Reader, paging: Paging) -> Reply<Page<Token>> {
+    Ok(paging.of_all(scope.service().tokens(&scope.space).await?, |it| &it.name))
+}
+
+/// Makes a token for the space
+///
+/// For admins.
+#[utoipa::path(post, path = "/tokens", request_body = Wanted, responses((status = 200, description = "The token", body = Issued)))]
+async fn create_token(Admin(scope): Admin, body: Bytes) -> Reply<Issued> {
+    let Wanted { role } = input::object(&body)?;
+    let (about, token) = scope.service().create_token(&scope.space, role).await?;
+    Ok(Json(Issued { about, token: token.expose().into() }))
+}
+
+/// Revokes a token
+///
+/// For admins.
+#[utoipa::path(delete, path = "/tokens/{name}", responses((status = 200, description = "It no longer works", body = Token)))]
+async fn revoke_token(Admin(scope): Admin, Path(name): Path<String>) -> Reply<Token> {
+    Ok(Json(scope.service().revoke(&scope.space, &name).await?))
+}

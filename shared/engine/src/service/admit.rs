@@ -1,0 +1,161 @@
+//! Takes a request for a run into the inbox, and promises it a run's id.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+use weir_core::Result;
+use weir_core::plan::Params;
+use weir_core::space::Space;
+
+use super::batch::BatchCall;
+use super::booking::Served;
+use super::entry::Entry;
+use super::receipt::Delivery;
+use super::{Denial, Service, StartedBy, Stored};
+use crate::history::Versioned;
+use crate::steps::Purpose;
+use crate::{Report, Run, Start, Status, Ticket, keys};
+
+#[derive(Clone, Default)]
+pub struct Asked {
+    pub params: Params,
+    /// Abandon a run that was cut short, in place of continuing it.
+    pub fresh: bool,
+    /// Requests with the same one get the same run.
+    pub key: Option<String>,
+    /// Send this run's rejected rows in place of the source's.
+    pub replay: Option<String>,
+    /// The caller's address, if it came through the batch endpoint.
+    pub batch_caller: Option<String>,
+}
+
+impl Service<'_> {
+    /// Gives the report so far. A run that must wait its turn is `running` and `waiting`.
+    pub async fn start(self, stored: &Stored, asked: Asked) -> Result<Report, Denial> {
+        let engine = self.engine();
+        let key = asked.key.clone().unwrap_or_else(|| keys::new_id(engine.now()));
+        let delivery = Delivery::new(engine, stored.id, &["request", &key]);
+        let run = loop {
+            if let Some(receipt) = delivery.receipt().await? {
+                break receipt.id;
+            }
+            match self.try_to_admit(stored, &asked, &delivery).await {
+                // What is in the way may be this very request, sent twice at once.
+                Err(Denial::Conflict(_)) if delivery.receipt().await?.is_some() => {}
+                tried => tried?,
+            }
+        };
+        self.nudge(stored.id).await;
+        self.report(&stored.space, &run).await
+    }
+
+    async fn try_to_admit(self, stored: &Stored, asked: &Asked, delivery: &Delivery<'_>) -> Result<(), Denial> {
+        let (engine, space) = (self.engine(), &stored.space);
+        stored.check_enabled()?;
+        let mut start =
+            Start { params: asked.params.clone(), ..Start::new(self.pipeline(stored).await?, space.clone()) };
+        if let Some(run) = &asked.replay {
+            start = engine.as_replay(start, run).await?.0;
+        }
+        let plan = engine.trial(&start, Purpose::Check).await?.plan;
+        let mut entry = Entry {
+            params: start.params.clone(),
+            fresh: asked.fresh,
+            replay: start.replay.clone(),
+            batch: asked.batch_caller.as_deref().zip(stored.batch_id()).map(|(ip, id)| BatchCall::new(id, ip, &plan)),
+            is_marked: true,
+            ..Entry::new(stored.id, StartedBy::Request, engine.host.now())
+        };
+        let (lease, last) = engine.latest(space, &stored.name).await?;
+        if let Some(last) = last.as_ref().filter(|last| last.value.is_serving(&start)) {
+            return Err(taken(stored, "running", &format!(", as {}", last.value.report.run)));
+        }
+        if engine.store.get(&entry.mark()).await?.is_some() {
+            return Err(taken(stored, "waiting to run", " with these parameters"));
+        }
+        let new = engine.new_run(&start, last.as_ref().map(|last| &last.value), &lease.value).await?;
+        let is_continued =
+            |last: &Versioned<Run>| !asked.fresh && last.value.report.can_continue && last.value.is_continued_by(&new);
+        let mut writes = Vec::new();
+        let mut run = match last.filter(is_continued) {
+            Some(cut_short) => cut_short,
+            None => {
+                let promised = Run::promised(new.report, stored, &entry);
+                writes.push(promised.index(space));
+                Versioned { version: 0, value: promised }
+            }
+        };
+        let id = run.value.report.run.clone();
+        (run.value.report.waiting, entry.run) = (true, Some(id.clone()));
+        run.value.served = Some(Served::of(&entry, run.value.served.take()));
+        run.value.report.version.get_or_insert(stored.version);
+        let mark = Versioned { version: 0, value: () }.put(entry.mark());
+        // The lease is written as it is, so that no start like this one can begin to run unseen.
+        writes.extend([
+            run.put(keys::run(space, &id)),
+            lease.put(keys::pipeline(space, &stored.name)),
+            mark,
+            entry.add(),
+        ]);
+        Ok(delivery.accept(&id, writes).await.map(drop)?)
+    }
+
+    /// What has been stored is safe, and the inbox is looked at again even if this fails.
+    pub(super) async fn nudge(self, id: u64) {
+        if let Err(error) = self.0.wake(id).await {
+            tracing::warn!("the pipeline {id} will be started later: {error}");
+        }
+    }
+
+    pub async fn report(self, space: &Space, run: &str) -> Result<Report, Denial> {
+        Ok(self.engine().report(&self.run(space, run).await?.value).await?)
+    }
+
+    /// For the run's latest epoch.
+    pub async fn ticket(self, space: &Space, run: &str) -> Result<Ticket, Denial> {
+        Ok(Ticket::of(space, &self.run(space, run).await?.value))
+    }
+
+    pub(super) async fn run(self, space: &Space, id: &str) -> Result<Versioned<Run>, Denial> {
+        let run = if keys::is_id(id) { self.engine().read(&keys::run(space, id)).await? } else { None };
+        let shown = weir_core::wording::excerpt(id, 60);
+        run.ok_or_else(|| {
+            Denial::NotFound(format!("there is no run {shown} in the space {space}; `weir runs` lists them"))
+        })
+    }
+
+    /// The report once the run has ended, or as it stands after `longest`, or as long as the platform allows.
+    pub async fn wait(self, space: &Space, run: &str, longest: Option<Duration>) -> Result<Report, Denial> {
+        let (began, longest) = (Instant::now(), longest.into_iter().chain(self.0.longest_wait()).min());
+        loop {
+            let report = self.report(space, run).await?;
+            if report.status != Status::Running || longest.is_some_and(|longest| began.elapsed() >= longest) {
+                return Ok(report);
+            }
+            tokio::time::sleep((began.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(500)))
+                .await;
+        }
+    }
+}
+
+fn taken(stored: &Stored, state: &str, how: &str) -> Denial {
+    Denial::Conflict(format!("the pipeline `{}` is already {state}{how}", stored.name))
+}
+
+impl Run {
+    /// Only of a run that the service started is it certain that something will take it to its end.
+    fn is_serving(&self, start: &Start) -> bool {
+        let is_same = self.params == start.params && self.report.replay_of == start.replay;
+        is_same && self.served.is_some() && self.report.status == Status::Running && !self.is_stopping
+    }
+
+    /// A run that has an id and a report, and has not begun.
+    pub(super) fn promised(report: Report, stored: &Stored, entry: &Entry) -> Self {
+        let report = Report { version: Some(stored.version), trigger: Some(entry.by), ..report };
+        Self { report, served: Some(Served::of(entry, None)), ..Self::default() }
+    }
+
+    pub(crate) fn has_begun(&self) -> bool {
+        self.epoch > 0
+    }
+}
