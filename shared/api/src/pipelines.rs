@@ -5,16 +5,16 @@ use axum::body::Bytes;
 use axum::http::StatusCode;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use weir_core::plan::{Definition, On, Pipeline, Trigger};
 use weir_engine::{Stored, Submitted, Version};
 
 use crate::access::{Admin, Reader, Scope};
-use crate::input::Path;
+use crate::input::{Path, Query};
 use crate::page::{Page, Paging};
 use crate::problem::Reply;
-use crate::{Problem, Routes, Submission};
+use crate::{Problem, Routes, Submission, submission};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -63,6 +63,23 @@ struct WithDefinition {
     stored_at: Timestamp,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Checking {
+    /// Store it only if its tables, columns and types fit its databases, which are not changed. 503 if one is away.
+    check: Option<bool>,
+}
+
+impl Checking {
+    async fn open(&self, scope: &Scope, body: &[u8], name: Option<&str>) -> Result<Pipeline, Problem> {
+        let pipeline = Submission::read(body)?.open(scope.service(), name).await?;
+        if self.check == Some(true) {
+            submission::check(scope.service(), &scope.space, &pipeline).await?;
+        }
+        Ok(pipeline)
+    }
+}
+
 impl From<Submitted> for Described {
     fn from(Submitted { stored, warnings }: Submitted) -> Self {
         let (batch_id, triggers) = (stored.batch_id(), stored.triggers.iter().map(in_words).collect());
@@ -98,12 +115,16 @@ async fn list_pipelines(Reader(scope): Reader, paging: Paging) -> Reply<Page<Des
 ///
 /// 409 if its name or its batch id is taken, and 422 with every mistake. For admins.
 #[utoipa::path(
-    post, path = "/pipelines",
+    post, path = "/pipelines", params(Checking),
     request_body(content((Submission = "application/json"), (String = "application/yaml"))),
     responses((status = 201, description = "It is stored and enabled", body = Saved)),
 )]
-async fn create_pipeline(Admin(scope): Admin, body: Bytes) -> Result<(StatusCode, Json<Saved>), Problem> {
-    let pipeline = Submission::read(&body)?.open(scope.service(), None).await?;
+async fn create_pipeline(
+    Admin(scope): Admin,
+    Query(checking): Query<Checking>,
+    body: Bytes,
+) -> Result<(StatusCode, Json<Saved>), Problem> {
+    let pipeline = checking.open(&scope, &body, None).await?;
     Ok((StatusCode::CREATED, Json(Described::from(scope.service().create(&scope.space, &pipeline).await?).saved)))
 }
 
@@ -111,13 +132,18 @@ async fn create_pipeline(Admin(scope): Admin, body: Bytes) -> Result<(StatusCode
 ///
 /// A run keeps the version that it began with. For admins.
 #[utoipa::path(
-    put, path = "/pipelines/{pipeline}",
+    put, path = "/pipelines/{pipeline}", params(Checking),
     request_body(content((Submission = "application/json"), (String = "application/yaml"))),
     responses((status = 200, description = "It is stored", body = Saved)),
 )]
-async fn update_pipeline(Admin(scope): Admin, Path(pipeline): Path<String>, body: Bytes) -> Reply<Saved> {
+async fn update_pipeline(
+    Admin(scope): Admin,
+    Path(pipeline): Path<String>,
+    Query(checking): Query<Checking>,
+    body: Bytes,
+) -> Reply<Saved> {
     let stored = scope.pipeline(&pipeline).await?;
-    let pipeline = Submission::read(&body)?.open(scope.service(), Some(&stored.name)).await?;
+    let pipeline = checking.open(&scope, &body, Some(&stored.name)).await?;
     Ok(Json(Described::from(scope.service().update(&stored, &pipeline).await?).saved))
 }
 

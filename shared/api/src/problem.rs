@@ -65,6 +65,14 @@ impl Problem {
         Self::new(StatusCode::NOT_FOUND, detail)
     }
 
+    /// Both in one. A fault of the request counts before one of the service.
+    pub(crate) fn and(self, other: Self) -> Self {
+        let detail = format!("{}\n\n{}", self.detail, other.detail);
+        let (mut graver, lesser) = if other.status < self.status { (other, self) } else { (self, other) };
+        graver.mistakes.extend(lesser.mistakes);
+        Self { detail: excerpt(&detail, DETAIL_CHARS).into(), ..graver }
+    }
+
     /// For a caller who may not see the pipeline's text.
     pub(crate) fn without_lines(self) -> Self {
         let messages: Vec<_> = self.mistakes.into_iter().map(|mistake| mistake.message).collect();

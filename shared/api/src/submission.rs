@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::Path;
 
+use axum::http::StatusCode;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use weir_core::plan::{Definition, Pipeline};
+use weir_core::space::Space;
 use weir_core::wording::excerpt;
-use weir_core::{Error, json, limits};
-use weir_engine::Service;
+use weir_core::{Class, Error, json, limits};
+use weir_engine::{Refusal, Service, Start};
 
 use crate::{Problem, input};
 
@@ -66,6 +68,17 @@ impl Submission {
         let opened = tokio::task::spawn_blocking(move || weir_compile::open(definition, read_file));
         Ok(opened.await.map_err(Error::fail)??)
     }
+}
+
+/// Tries a pipeline against its databases, as `weir check --connect` does. The causes are told, so it is for admins.
+pub(crate) async fn check(service: Service<'_>, space: &Space, pipeline: &Pipeline) -> Result<(), Problem> {
+    let found = service.engine().check(&Start::new(pipeline.clone(), space.clone())).await?;
+    let problem = |refusal| match refusal {
+        // A database that is away for now says nothing about the pipeline.
+        Refusal::Other(error) if error.class == Class::Retry => Problem::new(StatusCode::SERVICE_UNAVAILABLE, error),
+        refusal => refusal.into(),
+    };
+    found.problems.into_iter().map(problem).reduce(Problem::and).map_or(Ok(()), Err)
 }
 
 fn decoded((path, base64): (String, String)) -> Result<(String, String), Problem> {
