@@ -21,6 +21,7 @@ mod rules;
 mod scripts;
 mod simulation;
 mod sql;
+mod stored;
 mod stores;
 mod summaries;
 mod tasks;

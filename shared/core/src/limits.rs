@@ -158,3 +158,9 @@ pub const RECEIPT_AGE: Duration = Duration::from_secs(8 * 24 * 3600);
 
 /// How long ago a schedule may have been due for `weir serve` to make up for it when it starts.
 pub const CATCH_UP: Duration = Duration::from_secs(3600);
+
+/// An `s3` trigger's `prefix`, and its `suffix`. Both go into one event pattern.
+pub const OBJECT_FILTER_BYTES: usize = 512;
+
+/// An event that the command line or the library gives. It is held whole in memory.
+pub const EVENT_FILE_BYTES: usize = 64 * MB;

@@ -24,11 +24,12 @@ impl Pipeline {
     /// With `***` for each password and token that is written out, whatever its length.
     pub fn masked_text(&self) -> String {
         let text = self.definition.text.strip_prefix('\u{feff}').unwrap_or(&self.definition.text);
-        let mut masks: Vec<Mask> = credential_spans(text).into_iter().map(|span| (span, "***")).collect();
+        let mut masks = Vec::new();
         find(&self.root, Within::Settings, text, &mut masks);
         if let Some(password) = self.root.get("urule").and_then(|urule| urule.get("password")) {
             find(password, Within::Credential, text, &mut masks);
         }
+        masks.extend(credential_spans(text).into_iter().map(|span| (span, "***")));
         masks.retain(|(span, _)| text.get(span.clone()).is_some());
         masks.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
         let (mut masked, mut done) = (String::new(), 0);
@@ -48,24 +49,30 @@ fn find(node: &Node, within: Within, text: &str, masks: &mut Vec<Mask>) {
             let written = text.get(node.span.clone()).unwrap_or_default().trim_end();
             if within == Within::Credential && !node.is_null() && is_written_out(value) {
                 masks.push((node.span.start..node.span.start + written.len(), "\"***\""));
-            } else if let Some(span) = password_in_url(value).and_then(|_| password_in_url(written)) {
-                masks.push((node.span.start + span.start..node.span.start + span.end, "***"));
+            } else if value.contains("://") {
+                let spans = password_in_url(value).and_then(|_| password_in_url(written)).into_iter();
+                let mask = |span: Span| (node.span.start + span.start..node.span.start + span.end, "***");
+                masks.extend(spans.chain(tokens_in_query(written)).map(mask));
             }
         }
         Kind::List(items) => items.iter().for_each(|item| find(item, within, text, masks)),
         Kind::Map(entries) => {
             for Entry { key, value, .. } in entries {
-                let name = key.to_lowercase().replace(['-', '_'], "");
                 let inner = match within {
                     Within::Settings if key == "auth" => Within::Credential,
                     Within::Settings if SENT.contains(&&**key) => Within::Request,
-                    Within::Request if TELLING.iter().any(|word| name.contains(word)) => Within::Credential,
+                    Within::Request if is_telling(key) => Within::Credential,
                     _ => within,
                 };
                 find(value, inner, text, masks);
             }
         }
     }
+}
+
+fn is_telling(name: &str) -> bool {
+    let name = name.to_lowercase().replace(['-', '_'], "");
+    TELLING.iter().any(|word| name.contains(word))
 }
 
 /// `Bearer ${secrets.token}` is not.
@@ -87,4 +94,13 @@ fn password_in_url(value: &str) -> Option<Span> {
     let is_template = password.starts_with("${") && password.ends_with('}');
     (!scheme.contains(char::is_whitespace) && !user.contains('/') && !is_template)
         .then(|| start..start + password.len())
+}
+
+fn tokens_in_query(written: &str) -> impl Iterator<Item = Span> {
+    let starts = written.find('?').into_iter().chain(written.match_indices('&').map(|(at, _)| at));
+    starts.filter_map(|at| {
+        let (name, value) = written[at + 1..].split(['&', '"', '\'', ' ', '\n']).next()?.split_once('=')?;
+        let start = at + 1 + name.len() + 1;
+        (is_telling(name) && !value.is_empty() && !value.starts_with("${")).then(|| start..start + value.len())
+    })
 }

@@ -16,7 +16,10 @@ impl Zone {
             return Ok(Self::UTC);
         }
         let zone = TimeZone::get(name).ok().filter(|zone| !zone.is_unknown());
-        let unknown = || format!("`{name}` is not a time zone; write one like UTC, Europe/Berlin or Asia/Shanghai");
+        let is_offset = name.trim_start_matches(|c: char| "UTCGMutcgm ".contains(c)).starts_with(['+', '-']);
+        let hint = if is_offset { ". The fixed offset +08:00 is Etc/GMT-8, with its sign turned" } else { "" };
+        let unknown =
+            || format!("`{name}` is not a time zone; write one like UTC, Europe/Berlin or Asia/Shanghai{hint}");
         Ok(Self(Some(zone.ok_or_else(unknown)?)))
     }
 

@@ -10,7 +10,7 @@ use super::params::{self, Parameter};
 use super::reader::Reader;
 use super::yaml::{Entry, Kind, Node};
 use super::{Params, parse_name};
-use crate::limits::{EVENT_PATTERN_CHARS, TRIGGERS};
+use crate::limits::{EVENT_PATTERN_CHARS, OBJECT_FILTER_BYTES, TRIGGERS};
 use crate::mistake::Mistake;
 use crate::value::Type;
 use crate::wording::{grouped, suggestion};
@@ -151,9 +151,8 @@ fn parse_bucket(name: &str) -> Result<String, String> {
 fn parse_key_part(text: &str) -> Result<String, String> {
     match text.len() {
         _ if text.contains('*') => Err("a `prefix` or a `suffix` is plain text, and takes no `*`".into()),
-        // Both must fit one event pattern.
-        ..=512 => Ok(text.into()),
-        _ => Err("a `prefix` or a `suffix` is at most 512 bytes".into()),
+        ..=OBJECT_FILTER_BYTES => Ok(text.into()),
+        _ => Err(format!("a `prefix` or a `suffix` is at most {OBJECT_FILTER_BYTES} bytes")),
     }
 }
 
