@@ -5,6 +5,7 @@
 
 mod callback;
 mod cases;
+mod confinement;
 mod continuing;
 mod datasets;
 mod docs;

@@ -101,7 +101,8 @@ pub async fn check_sink(plan: &Plan, access: &Access, sink: &plan::Sink, batch: 
 
 /// For each sink, the size of its file, or 0.
 pub fn file_sizes(plan: &Plan) -> Vec<u64> {
-    let size = |sink| as_file(sink)?.path.as_ref()?.metadata().ok().filter(Metadata::is_file).map(|about| about.len());
+    let about = |sink| crate::reach(as_file(sink)?.path.as_ref()?).and_then(|path| path.metadata()).ok();
+    let size = |sink| about(sink).filter(Metadata::is_file).map(|about| about.len());
     plan.sinks.iter().map(|sink| size(sink).unwrap_or(0)).collect()
 }
 

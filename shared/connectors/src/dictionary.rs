@@ -77,7 +77,8 @@ impl Dictionary {
     /// A row that cannot be read might be anyone's match, so it is an error.
     async fn of_file(lookup: &Lookup, file: &File, context: &Context) -> Result<Self> {
         // As a failed export leaves it. It would make every match NULL.
-        let is_empty = file.path.as_ref().and_then(|path| path.metadata().ok()).is_some_and(|about| about.len() == 0);
+        let about = file.path.as_ref().and_then(|path| crate::reach(path).ok()?.metadata().ok());
+        let is_empty = about.is_some_and(|about| about.len() == 0);
         if is_empty && !matches!(file.format, Format::JsonLines) {
             return Err(Error::fail(format!("{}: it is empty, without even a header", file.label)));
         }

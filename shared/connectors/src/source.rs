@@ -11,7 +11,6 @@ use weir_core::records::{Decoder, Originals, Selection};
 use weir_core::rows::{Batch, Faults, Field, Mask};
 use weir_core::{Error, Result};
 
-use crate::Access;
 use crate::dataset::{DatasetSource, Shares};
 use crate::event::EventSource;
 use crate::file::FileSource;
@@ -20,6 +19,7 @@ use crate::incremental::{self, IncrementalSource};
 use crate::mongo::MongoSource;
 use crate::rows::RowsSource;
 use crate::sql::SqlSource;
+use crate::{Access, reach};
 
 /// Few enough rows to stay in the processor's cache, and enough to make a page's own cost small.
 pub const PAGE_ROWS: usize = 2000;
@@ -171,12 +171,12 @@ pub async fn source_columns(plan: &Plan, access: &Access) -> Result<Vec<Field>> 
 pub fn source_stamp(plan: &Plan) -> Option<String> {
     match &plan.source.chain().last()?.origin {
         Origin::File(file) => {
-            let about = std::fs::metadata(file.path.as_ref()?).ok()?;
+            let about = std::fs::metadata(reach(file.path.as_ref()?).ok()?).ok()?;
             Some(save(&(about.len(), about.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok())))
         }
         Origin::Sql(sql) => Some(match &sql.connection {
             Connection::Postgres(server) | Connection::MySql(server) => server.database(),
-            Connection::Sqlite(path) => path.display().to_string(),
+            Connection::Sqlite(file) => file.path.display().to_string(),
         }),
         Origin::Mongo(mongo) => Some(format!("{}.{}", mongo.server.database(), mongo.collection)),
         Origin::Http(_) | Origin::Rows(_) | Origin::Dataset(_) | Origin::Script(_) | Origin::Event(_) => None,

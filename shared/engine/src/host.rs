@@ -40,7 +40,7 @@ pub trait Host: Send + Sync {
 
     /// Whether a script may start programs. On a server, whoever submits a pipeline is not who owns the machine.
     fn may_exec(&self) -> bool {
-        self.env("WEIR_ALLOW_EXEC").is_some_and(|set| !matches!(&*set, "" | "0" | "false"))
+        operator_allows_exec(self)
     }
 
     async fn source(&self, plan: &Plan, access: &Access, checkpoint: Option<&str>) -> Result<Box<dyn Source>> {
@@ -58,6 +58,11 @@ pub trait Host: Send + Sync {
     ) -> Result<Box<dyn Sink>> {
         to.open(sinks, plan, access, id).await
     }
+}
+
+/// For a stored pipeline this decides, wherever it runs.
+pub(crate) fn operator_allows_exec(host: &(impl Host + ?Sized)) -> bool {
+    host.env("WEIR_ALLOW_EXEC").is_some_and(|set| !matches!(&*set, "" | "0" | "false"))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -32,7 +32,9 @@ impl Engine {
         let storage =
             RunStorage { engine: self.clone(), ticket: ticket.clone(), watermarks, is_trial: purpose != Purpose::Run };
         let preview = if let Purpose::Preview(limit) = purpose { Some(limit) } else { None };
-        let terms = Terms { preview, may_exec: self.host.may_exec(), epoch: ticket.epoch };
+        let may_exec =
+            if plan.folder.is_confined { host::operator_allows_exec(&*self.host) } else { self.host.may_exec() };
+        let terms = Terms { preview, may_exec, epoch: ticket.epoch };
         let runner = Runner::new(plan.clone(), Box::new(storage.clone()), terms);
         let patience = if storage.is_trial { Duration::MAX } else { self.host.patience() };
         let traffic = Traffic::new(run.traffic.clone());

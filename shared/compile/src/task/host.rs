@@ -1,15 +1,17 @@
 //! What `expr_builder.js` asks of weir.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rquickjs::{Ctx, Exception, Function, Object, Result};
-use weir_core::expr::is_private_variable;
+use weir_core::expr::may_read_variable;
 use weir_core::mistake::Span;
 use weir_core::program::Linked;
 
-pub fn new<'js>(ctx: &Ctx<'js>, linked: &Arc<Linked>) -> Result<Object<'js>> {
+pub fn new<'js>(ctx: &Ctx<'js>, linked: &Arc<Linked>, allowed_env: Option<BTreeSet<String>>) -> Result<Object<'js>> {
     let (host, linked) = (Object::new(ctx.clone())?, linked.clone());
     host.set("locate", Function::new(ctx.clone(), move |stack: String| locate(&linked, &stack))?)?;
+    let variable = move |ctx: Ctx<'_>, name: String| variable(&ctx, &name, allowed_env.as_ref());
     host.set("variable", Function::new(ctx.clone(), variable)?)?;
     Ok(host)
 }
@@ -37,10 +39,7 @@ pub fn word(text: &str, offset: usize) -> Span {
 }
 
 /// A task may read the variables that a pipeline file may.
-fn variable(ctx: Ctx<'_>, name: String) -> Result<Option<String>> {
-    if is_private_variable(&name) {
-        let message = format!("a task may not read `{name}`, or any variable that begins AWS_ or WEIR_");
-        return Err(Exception::throw_message(&ctx, &message));
-    }
+fn variable(ctx: &Ctx<'_>, name: &str, allowed: Option<&BTreeSet<String>>) -> Result<Option<String>> {
+    may_read_variable("task", name, allowed).map_err(|message| Exception::throw_message(ctx, &message))?;
     Ok(std::env::var(name).ok())
 }

@@ -3,6 +3,7 @@
 mod calls;
 mod host;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::{Arc, mpsc};
@@ -43,7 +44,8 @@ pub fn open(
     let name = Path::new(&definition.label).file_name().unwrap_or_default().to_string_lossy();
     let mut linked = link(&name, text, &[BUILDER], calls::pin, &mut read);
     let (unlinked, linked) = (linked.mistakes.take(), Arc::new(linked));
-    match unlinked.map_or_else(|| evaluate(&linked), Err) {
+    let allowed_env = definition.confinement.as_ref().map(|confinement| confinement.env.clone());
+    match unlinked.map_or_else(|| evaluate(&linked, allowed_env), Err) {
         Ok(json) => (definition.task, definition.files) = (Some(json), linked.sources[1..].iter().cloned().collect()),
         Err((module, mistakes)) => {
             let (path, text) = &linked.sources[module];
@@ -54,13 +56,13 @@ pub fn open(
 }
 
 /// The JSON that it builds, or else a module and its mistakes.
-fn evaluate(linked: &Arc<Linked>) -> Result<String, (usize, Vec<Mistake>)> {
+fn evaluate(linked: &Arc<Linked>, allowed_env: Option<BTreeSet<String>>) -> Result<String, (usize, Vec<Mistake>)> {
     let (shared, (end, ended)) = (linked.clone(), mpsc::channel());
     let (limits, (clock, _leash)) = (Limits { timeout: TASK_TIME, memory: TASK_MEMORY }, Clock::start(TASK_TIME));
     let thread = sandbox::spawn(move || {
         let (program, print) = (shared.program.clone().into(), Rc::new(|text: &str| tracing::info!("{text}")));
         let sandbox = Sandbox { program, limits, clock: clock.into(), zone: Zone::UTC, print };
-        end.send(sandbox.run(|ctx| build(ctx, &sandbox, &shared))).is_ok()
+        end.send(sandbox.run(|ctx| build(ctx, &sandbox, host::new(ctx, &shared, allowed_env)?))).is_ok()
     });
     let whole = |message: String| (0, vec![Mistake::new(&(0..0), message)]);
     thread.map_err(|error| whole(error.message))?;
@@ -81,9 +83,8 @@ fn evaluate(linked: &Arc<Linked>) -> Result<String, (usize, Vec<Mistake>)> {
     }
 }
 
-fn build<'js>(ctx: &Ctx<'js>, sandbox: &Sandbox, linked: &Arc<Linked>) -> rquickjs::Result<Option<String>> {
-    let builder: Object =
-        sandbox::install(ctx, BUILDER, include_str!("expr_builder.js"), host::new(ctx, linked)?)?.get()?;
+fn build<'js>(ctx: &Ctx<'js>, sandbox: &Sandbox, host: Object<'js>) -> rquickjs::Result<Option<String>> {
+    let builder: Object = sandbox::install(ctx, BUILDER, include_str!("expr_builder.js"), host)?.get()?;
     sandbox::provide(ctx, BUILDER, builder.get("exports")?)?;
     let main = sandbox.main(ctx, &[])?;
     // An `async` function may still have nodes to add.

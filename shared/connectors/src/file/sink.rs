@@ -11,7 +11,7 @@ use weir_core::rows::{Batch, Column, Faults, Field, add_faults, write_csv, write
 use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
 
-use crate::{Ledger, Notes, Parcel, Sink};
+use crate::{Ledger, Notes, Parcel, Sink, reach};
 
 pub struct FileSink {
     outputs: Vec<Output>,
@@ -37,8 +37,9 @@ impl FileSink {
         let outputs: Vec<_> =
             files.map(|file| Output { file: file.clone(), fields: Vec::new(), writer: None }).collect();
         for Output { file, .. } in &outputs {
-            if let Some(path) = file.path.as_deref().filter(|path| !is_stream(path)) {
-                draft(path, 0).map_err(|error| unwritable(file, &error))?;
+            if let Some(path) = destination(file).map_err(|error| unwritable(file, &error))?.filter(|it| !is_stream(it))
+            {
+                draft(&path, 0).map_err(|error| unwritable(file, &error))?;
             }
         }
         Ok(Self { outputs, zone: zone.clone() })
@@ -47,6 +48,11 @@ impl FileSink {
 
 fn unwritable(file: &File, error: &io::Error) -> Error {
     Error::fail(format!("cannot write {}: {error}", file.label))
+}
+
+/// `None` is standard output.
+fn destination(file: &File) -> io::Result<Option<PathBuf>> {
+    file.path.as_ref().map(reach).transpose()
 }
 
 fn is_stream(path: &Path) -> bool {
@@ -86,7 +92,7 @@ impl Output {
     }
 
     fn open(&self) -> io::Result<Writer> {
-        Ok(match &self.file.path {
+        Ok(match &destination(&self.file)? {
             None => Writer::Stream(Box::new(io::stdout())),
             Some(path) if is_stream(path) => Writer::Stream(Box::new(fs::File::create(path)?)),
             Some(path) => draft(path, self.file.kept_bytes)?,
@@ -99,7 +105,7 @@ impl Output {
         if self.file.format == Format::Csv {
             write_csv_header(&self.fields, self.delimiter(), &mut header);
         }
-        let Some(path) = self.file.path.as_ref().filter(|_| self.file.kept_bytes > 0) else { return Ok(header) };
+        let Some(path) = destination(&self.file)?.filter(|_| self.file.kept_bytes > 0) else { return Ok(header) };
         fs::File::open(path)?.take(header.len() as u64).read_to_end(&mut start)?;
         let differs = || format!("a replay adds to it, but its header is not `{}`", header.trim_end());
         if start == header.as_bytes() { Ok(String::new()) } else { Err(io::Error::other(differs())) }

@@ -12,6 +12,7 @@ use weir_core::value::Zone;
 use weir_core::{Error, Result};
 
 use super::pages::Pages;
+use crate::reach;
 use crate::source::{PAGE_ROWS, Page, Source, save, unseen_fields};
 
 pub type Input = BufReader<DecodeReaderBytes<Arc<fs::File>, Vec<u8>>>;
@@ -115,8 +116,9 @@ impl FileSource {
 }
 
 fn open_file(file: &File) -> Result<(Arc<fs::File>, fs::Metadata)> {
-    let path = file.path.clone().unwrap_or_default();
-    let unreadable = |error| Error::fail(format!("cannot read {}: {error}", path.display()));
+    let local = file.path.as_ref().ok_or_else(|| Error::fail("a source cannot read standard input"))?;
+    let unreadable = |error| Error::fail(format!("cannot read {}: {error}", local.path.display()));
+    let path = reach(local).map_err(unreadable)?;
     // A pipe could be read neither twice, for its types, nor again after a crash.
     let about = fs::metadata(&path).map_err(unreadable)?;
     if !about.is_file() {

@@ -1,7 +1,7 @@
 //! From a URL to a database that has answered.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use mongodb::bson::doc;
 use mongodb::event::EventHandler;
@@ -11,11 +11,12 @@ use mongodb::{Client, Database};
 use tempfile::NamedTempFile;
 use tokio::sync::mpsc;
 use weir_core::limits::CONNECT_WAIT;
-use weir_core::plan::Server;
+use weir_core::plan::{Folder, Server};
 use weir_core::{Error, Result};
 
 use super::detached;
 use super::error::classed;
+use crate::reach;
 
 pub async fn connect(server: &Server) -> Result<Database> {
     open(server).await.map_err(|error| error.at(format_args!("cannot connect to {server}")))
@@ -70,7 +71,7 @@ fn outage(event: &SdamEvent) -> Option<Error> {
 }
 
 /// A setting is a path from `folder` or, as a function has no files, PEM text. The driver reads only files.
-fn locate_certificates(options: &mut ClientOptions, folder: &Path) -> Result<Vec<NamedTempFile>> {
+fn locate_certificates(options: &mut ClientOptions, folder: &Folder) -> Result<Vec<NamedTempFile>> {
     let Some(Tls::Enabled(tls)) = &mut options.tls else { return Ok(Vec::new()) };
     let mut made = Vec::new();
     for path in [&mut tls.ca_file_path, &mut tls.cert_key_file_path].into_iter().flatten() {
@@ -80,9 +81,10 @@ fn locate_certificates(options: &mut ClientOptions, folder: &Path) -> Result<Vec
             *path = PathBuf::from(file.path());
             made.push(file);
         } else {
-            *path = folder.join(&path);
-            std::fs::File::open(&path)
-                .map_err(|error| Error::fail(format!("cannot read {}: {error}", path.display())))?;
+            let local = folder.locate_certificate(&path).map_err(Error::fail)?;
+            let unreadable = |error| Error::fail(format!("cannot read {}: {error}", local.path.display()));
+            *path = reach(&local).map_err(unreadable)?;
+            std::fs::File::open(&path).map_err(unreadable)?;
         }
     }
     Ok(made)

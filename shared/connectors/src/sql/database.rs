@@ -116,8 +116,9 @@ impl Database {
             let changed =
                 db.update(&Statement::of_query(db.flavor(), query)).await.and_then(|it| it.ok_or_else(left_open));
             // A later call would commit the half that is done, or join it and be undone with it.
-            if changed.as_ref().is_err_and(|error| error.class != Class::Retry) {
-                db.rollback().await?;
+            if let Some(cause) = changed.as_ref().err().filter(|error| error.class != Class::Retry) {
+                // If the statement has cost the connection, its own error still says why.
+                db.rollback().await.map_err(|lost| Error::new(lost.class, &cause.message))?;
             }
             changed
         })

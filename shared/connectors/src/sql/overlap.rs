@@ -35,7 +35,9 @@ fn sinks_on<'a>(connection: &'a Connection, plan: &'a Plan) -> impl Iterator<Ite
 
 fn is_same_database(one: &Connection, other: &Connection) -> bool {
     match (one, other) {
-        (Connection::Sqlite(one), Connection::Sqlite(other)) => one.canonicalize().ok() == other.canonicalize().ok(),
+        (Connection::Sqlite(one), Connection::Sqlite(other)) => {
+            one.path.canonicalize().ok() == other.path.canonicalize().ok()
+        }
         (Connection::Postgres(one), Connection::Postgres(other))
         | (Connection::MySql(one), Connection::MySql(other)) => one.identity() == other.identity(),
         _ => false,

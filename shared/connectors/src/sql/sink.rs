@@ -43,7 +43,7 @@ pub async fn open(mut sinks: Vec<SqlSink>, id: LedgerId, context: &Context) -> R
 /// Whether the sink could take rows like `batch`, and what it would change for them. Changes nothing itself.
 pub async fn check(sink: &SqlSink, batch: &Batch, context: &Context) -> Result<Vec<String>> {
     let found = match &sink.connection {
-        Connection::Sqlite(path) if !path.exists() => None,
+        Connection::Sqlite(file) if crate::reach(file).is_ok_and(|path| !path.exists()) => None,
         connection => {
             let mut dialect = connect(connection, Purpose::Read, context).await?;
             let sink = SqlSink { table: dialect.locate(&sink.table).await?, ..sink.clone() };

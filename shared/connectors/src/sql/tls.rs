@@ -6,6 +6,8 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use weir_core::plan::Server;
 use weir_core::{Error, Result};
 
+use crate::reach;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
     Disable,
@@ -73,9 +75,11 @@ fn parse_mode(word: &str) -> Result<Mode> {
 
 /// The PEM text, and what it has of this kind. `written` is a path or, as a function has no files, the text itself.
 fn read_pem<T: PemObject>(server: &Server, written: &str) -> Result<(Vec<u8>, Vec<T>)> {
-    let (place, bytes) = match server.folder.join(written) {
-        _ if written.contains("-----BEGIN") => ("the PEM text in it".into(), Ok(written.into())),
-        path => (path.display().to_string(), std::fs::read(path)),
+    let (place, bytes) = if written.contains("-----BEGIN") {
+        ("the PEM text in it".into(), Ok(written.into()))
+    } else {
+        let local = server.folder.locate_certificate(written).map_err(Error::fail)?;
+        (local.path.display().to_string(), reach(&local).and_then(std::fs::read))
     };
     let unusable = |cause: &dyn std::fmt::Display| Error::fail(format!("cannot read {place}: {cause}"));
     let bytes = bytes.map_err(|error| unusable(&error))?;

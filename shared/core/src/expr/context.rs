@@ -1,6 +1,6 @@
 //! What an expression can read besides columns. All of it is fixed for the length of a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Expr, Namespace};
 use crate::incremental::Mark;
@@ -10,10 +10,17 @@ use crate::rows::{Batch, Column, Field};
 use crate::value::{Type, Value, Zone};
 use crate::wording::suggestion;
 
-/// An environment variable that may hold weir's own credentials, so that nothing a user wrote gets to see it.
-pub fn is_private_variable(name: &str) -> bool {
+/// Whether `reader`, which is what a user wrote, may see an environment variable. Some may hold weir's own
+/// credentials, and a stored pipeline has only those `allowed`.
+pub fn may_read_variable(reader: &str, name: &str, allowed: Option<&BTreeSet<String>>) -> Result<(), String> {
     let upper = name.to_uppercase();
-    upper.starts_with("AWS_") || upper.starts_with("WEIR_")
+    if upper.starts_with("AWS_") || upper.starts_with("WEIR_") {
+        return Err(format!("a {reader} may not read `{name}`, or any variable that begins AWS_ or WEIR_"));
+    }
+    if allowed.is_some_and(|allowed| !allowed.contains(name)) {
+        return Err(format!("a stored {reader} may read `{name}` only if the operator lists it in WEIR_ALLOW_ENV"));
+    }
+    Ok(())
 }
 
 /// One value, owned.
@@ -54,6 +61,8 @@ pub struct Context {
     /// `None` while a pipeline is only being checked: then names have types, but no values.
     pub surroundings: Option<Surroundings>,
     pub watermark: Watermark,
+    /// The only environment variables that a stored pipeline may read.
+    pub allowed_env: Option<BTreeSet<String>>,
 }
 
 /// What `run.watermark` is.
@@ -99,8 +108,8 @@ impl Context {
                 Ok(value.map_or(Constant::null(Type::Null), |text| Constant::text(text)))
             }
             (Namespace::Run, _) => self.run(name, span),
-            (Namespace::Env, _) if is_private_variable(name) => {
-                Err(mistake(format!("a pipeline may not read `{name}`, or any variable that begins AWS_ or WEIR_")))
+            (Namespace::Env, _) if let Err(why) = may_read_variable("pipeline", name, self.allowed_env.as_ref()) => {
+                Err(mistake(why))
             }
             (Namespace::Env | Namespace::Secrets, None) => Ok(Constant::null(Type::Text)),
             (Namespace::Env, Some(given)) => (given.env.get(name).map(|text| Constant::text(text)))

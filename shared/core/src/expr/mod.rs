@@ -19,7 +19,7 @@ mod template;
 
 pub use ast::{Expr, Namespace};
 pub use check::{Checker, Schema};
-pub use context::{Constant, Context, Surroundings, Watermark, is_private_variable};
+pub use context::{Constant, Context, Surroundings, Watermark, may_read_variable};
 pub use eval::Program;
 pub use lexer::{Text, is_bare_name};
 pub use parser::{parse, parse_field, parse_in_task, parse_path, parse_type};

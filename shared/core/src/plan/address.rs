@@ -22,7 +22,7 @@ pub(super) fn read(reader: &Reader<'_>, kind: &str, node: &Node, connection: Opt
         "sql" => {
             let database = match connection.filter(|_| !setting("connection").contains("params.")) {
                 Some(Connection::Postgres(server) | Connection::MySql(server)) => server.identity(),
-                Some(Connection::Sqlite(path)) => path.display().to_string(),
+                Some(Connection::Sqlite(file)) => file.path.display().to_string(),
                 None => setting("connection"),
             };
             let query = node.get("query").map(|query| query.scalar().split_whitespace().collect::<Vec<_>>().join(" "));

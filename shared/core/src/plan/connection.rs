@@ -1,9 +1,8 @@
-use std::path::{Path, PathBuf};
-
 use super::filled::Filled;
 use super::reader::Reader;
 use super::server::Server;
 use super::yaml::Node;
+use super::{Folder, LocalPath};
 use crate::mistake::Mistake;
 use crate::space;
 use crate::sql::Flavor;
@@ -18,21 +17,24 @@ const ALL_SCHEMES: &str =
 pub enum Connection {
     Postgres(Server),
     MySql(Server),
-    Sqlite(PathBuf),
+    Sqlite(LocalPath),
 }
 
 impl Connection {
-    /// `folder` is where relative paths start, if there are local files. No message quotes the URL.
-    pub fn parse(url: &str, folder: Option<&Path>) -> Result<Self, String> {
+    /// No message quotes the URL.
+    pub fn parse(url: &str, folder: &Folder) -> Result<Self, String> {
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
-        let server = || Server::parse(scheme, rest, folder.unwrap_or(Path::new("")));
-        match (scheme, rest, folder) {
+        let server = || Server::parse(scheme, rest, folder);
+        match (scheme, rest) {
             ("postgres" | "postgresql", ..) => server().map(Self::Postgres),
             ("mysql" | "mariadb", ..) => server().map(Self::MySql),
-            ("sqlite", _, None) => Err("SQLite needs a local file, and there are none on AWS".into()),
-            ("sqlite", "" | ":memory:", _) => Err("`sqlite:` needs the path of a file".into()),
-            ("sqlite", path, _) if path.contains('?') => Err("`sqlite:` takes a path, and no `?` with settings".into()),
-            ("sqlite", path, Some(folder)) => Ok(Self::Sqlite(folder.join(path))),
+            ("sqlite", _) if *folder == Folder::default() => {
+                Err("SQLite needs a local file, and there are none on AWS".into())
+            }
+            ("sqlite", "" | ":memory:") => Err("`sqlite:` needs the path of a file".into()),
+            ("sqlite", path) if path.contains('?') => Err("`sqlite:` takes a path, and no `?` with settings".into()),
+            ("sqlite", path) if path.starts_with("file:") => Err("`sqlite:` takes a path, and no `file:` URI".into()),
+            ("sqlite", path) => folder.locate(path).map(Self::Sqlite),
             _ if is_mongodb(url) => Err("MongoDB takes no SQL; only the `mongodb` source reads it".into()),
             _ => Err(SCHEMES.into()),
         }
@@ -40,11 +42,12 @@ impl Connection {
 
     /// Checks a URL that is kept under a name, which may be MongoDB's, and gives it without its secrets.
     pub fn shown(url: &str) -> Result<String, String> {
+        let anywhere = Folder { path: Some("".into()), is_confined: false };
         if is_mongodb(url) {
-            return parse_mongodb(url, None).map(|server| server.to_string());
+            return parse_mongodb(url, &anywhere).map(|server| server.to_string());
         }
         let any_scheme = |message| if message == SCHEMES { ALL_SCHEMES.into() } else { message };
-        Ok(match Self::parse(url, Some(Path::new(""))).map_err(any_scheme)? {
+        Ok(match Self::parse(url, &anywhere).map_err(any_scheme)? {
             Self::Postgres(server) | Self::MySql(server) => server.to_string(),
             Self::Sqlite(_) => url.into(),
         })
@@ -63,12 +66,12 @@ fn is_mongodb(url: &str) -> bool {
     url.split_once(':').is_some_and(|(scheme, _)| MONGODB.contains(&scheme))
 }
 
-fn parse_mongodb(url: &str, folder: Option<&Path>) -> Result<Server, String> {
+fn parse_mongodb(url: &str, folder: &Folder) -> Result<Server, String> {
     let Some((scheme, rest)) = url.split_once(':').filter(|_| is_mongodb(url)) else {
         let hint = if Connection::parse(url, folder).is_ok() { "; the `sql` source reads this one" } else { "" };
         return Err(format!("the URL of MongoDB starts with mongodb:// or mongodb+srv://{hint}"));
     };
-    let server = Server::parse(scheme, rest, folder.unwrap_or(Path::new("")))?;
+    let server = Server::parse(scheme, rest, folder)?;
     if server.database().is_empty() {
         return Err(format!("the URL needs a database, as in {scheme}://HOST/DATABASE"));
     }
@@ -83,13 +86,13 @@ pub(super) fn read_mongodb(reader: &mut Reader<'_>, node: &Node) -> Option<Serve
     read_url(reader, node, parse_mongodb)
 }
 
-fn read_url<T>(reader: &mut Reader<'_>, node: &Node, parse: fn(&str, Option<&Path>) -> Result<T, String>) -> Option<T> {
+fn read_url<T>(reader: &mut Reader<'_>, node: &Node, parse: fn(&str, &Folder) -> Result<T, String>) -> Option<T> {
     let text = reader.made(node, Filled::path)?;
     let (url, place) = match space::parse_name(&text) {
         Ok(name) => (look_up(reader, node, name)?, format!("the connection `{text}`: ")),
         Err(_) => (text, String::new()),
     };
-    let parsed = parse(&url, reader.definition.folder.as_deref());
+    let parsed = parse(&url, &reader.definition.local_folder());
     parsed.map_or_else(|message| reader.wrong(node, place + &message), Some)
 }
 

@@ -1,7 +1,8 @@
 //! The settings of a `file` source or sink.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use super::LocalPath;
 use super::filled::Filled;
 use super::reader::{Reader, Settings};
 use super::yaml::{Kind, Node};
@@ -11,7 +12,7 @@ pub struct File {
     /// As the user wrote it, for messages.
     pub label: String,
     /// `None` is standard output.
-    pub path: Option<PathBuf>,
+    pub path: Option<LocalPath>,
     pub format: Format,
     /// Without it, a source takes the one that its header uses, and a sink a comma.
     pub delimiter: Option<u8>,
@@ -75,8 +76,12 @@ fn read(reader: &mut Reader<'_>, node: &Node, keys: &[&str], later: &[&str]) -> 
     if let Some(node) = setting("delimiter").or(setting("skip_rows")).filter(|_| format != Format::Csv) {
         return reader.wrong(node, "this setting is only for CSV");
     }
-    let Some(folder) = &reader.definition.folder else { return reader.wrong(node, "there are no local files on AWS") };
-    let path = (label != "-").then(|| folder.join(&label));
+    let folder = reader.definition.local_folder();
+    if label == "-" && folder.is_confined {
+        return reader.wrong(node, "a stored pipeline has no standard input or output; name a file");
+    }
+    let path = folder.locate(&label).map_or_else(|message| reader.wrong(node, message), Some)?;
+    let path = (label != "-").then_some(path);
     Some(File { label, path, format, delimiter: delimiter.or(usual_delimiter), skip_rows, kept_bytes: 0 })
 }
 

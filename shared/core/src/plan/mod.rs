@@ -44,7 +44,7 @@ use std::sync::Arc;
 
 use attached::{Attachments, Loader};
 pub use callback::Callback;
-pub use confinement::Confinement;
+pub use confinement::{Confinement, Folder, LocalPath, SQLITE_COMPANIONS};
 pub use connection::Connection;
 pub use dataset::{DatasetSink, DatasetSource, Share};
 pub use event::EventSource;
@@ -177,8 +177,7 @@ pub struct Plan {
     pub has_summaries: bool,
     /// Those that it reads or writes.
     pub datasets: BTreeSet<String>,
-    /// Where relative paths start, if there are local files.
-    pub folder: Option<PathBuf>,
+    pub folder: Folder,
     /// For the mistakes that only the first rows show.
     pub document: Document,
     pub redactor: Redactor,
@@ -400,7 +399,7 @@ fn read(reader: &mut Reader<'_>, root: &Node) -> Option<Plan> {
         callback,
         has_summaries: !reader.needs.summaries.is_empty(),
         datasets: reader.needs.datasets.clone(),
-        folder: reader.definition.folder.clone(),
+        folder: reader.definition.local_folder(),
         document,
         redactor,
     })

@@ -85,7 +85,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, label: Option<&str>) ->
     let named = settings.as_ref().map_or(Some(node), |it| Some(reader.one_of(it, &["file", "code"])?.1))?;
     let attached = reader.attachments.get(&named.span.start)?.clone();
     let program = attached.map_or_else(|mistake| reader.mistake(mistake), |it| it.program)?;
-    let folder = reader.definition.folder.as_deref();
+    let folder = &reader.definition.local_folder();
     let connections = reader.inputs.iter().flat_map(|inputs| &inputs.connections);
     let connections =
         connections.filter_map(|(name, url)| Some((name.clone(), Connection::parse(url.expose(), folder).ok()?)));

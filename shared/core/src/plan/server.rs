@@ -1,10 +1,10 @@
 //! The URL of a database server, in its parts. No message quotes it, since it holds a password.
 
 use std::fmt::{self, Display};
-use std::path::{Path, PathBuf};
 
 use percent_encoding::{percent_decode_str, utf8_percent_encode};
 
+use super::Folder;
 use crate::expr::URL_VALUE;
 use crate::redact::Secret;
 
@@ -22,6 +22,9 @@ const HARMLESS: [&str; 9] = [
     "directconnection",
 ];
 
+/// The settings whose value is a path, or else PEM text.
+const CERTIFICATES: [&str; 6] = ["sslrootcert", "sslca", "sslcert", "sslkey", "tlscafile", "tlscertificatekeyfile"];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Server {
     scheme: String,
@@ -31,7 +34,7 @@ pub struct Server {
     pub place: String,
     pub settings: Vec<Setting>,
     /// Where the paths of certificates start.
-    pub folder: PathBuf,
+    pub folder: Folder,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,7 +56,7 @@ fn decoded(text: &str) -> String {
 
 impl Server {
     /// A password is often written as it is, with its `/`, `?` or `#`, so the `@` is found first.
-    pub(super) fn parse(scheme: &str, rest: &str, folder: &Path) -> Result<Self, String> {
+    pub(super) fn parse(scheme: &str, rest: &str, folder: &Folder) -> Result<Self, String> {
         let rest = rest.strip_prefix("//").ok_or_else(|| format!("expected `//` after `{scheme}:`"))?;
         let (credentials, rest) = rest.split_once('@').unwrap_or(("", rest));
         // Part of a password would be taken for the host, and so be shown in messages.
@@ -64,14 +67,43 @@ impl Server {
         let (place, settings) = rest.split_once('?').unwrap_or((rest, ""));
         let setting = |(name, value): (&str, &str)| Setting { name: name.into(), value: Secret::new(decoded(value)) };
         let settings = settings.split('&').filter(|it| !it.is_empty()).map(|it| it.split_once('=').map(setting));
-        Ok(Self {
+        let this = Self {
             scheme: scheme.into(),
             user: decoded(user),
             password: password.map(|password| Secret::new(decoded(password))),
             place: place.into(),
             settings: settings.collect::<Option<_>>().ok_or("expected `name=value` after `?` and each `&`")?,
-            folder: folder.into(),
-        })
+            folder: folder.clone(),
+        };
+        if folder.is_confined { this.confined() } else { Ok(this) }
+    }
+
+    /// Refuses what would act as the machine's own user: a socket, a file outside the folder, or a token of its cloud.
+    fn confined(self) -> Result<Self, String> {
+        const SOCKET: &str = "a stored pipeline reaches a database by its host and port, and not by a Unix socket";
+        let has_socket = |hosts: &str| {
+            hosts.contains('/') || hosts.to_lowercase().split([',', ':']).any(|host| host.ends_with(".sock"))
+        };
+        if has_socket(&decoded(self.place.split('/').next().unwrap_or_default())) {
+            return Err(SOCKET.into());
+        }
+        for Setting { name, value } in &self.settings {
+            // A driver may decode the name too.
+            let (setting, value) = (Setting { name: decoded(name), value: value.clone() }, value.expose());
+            if setting.is("socket") || (setting.is("host") && has_socket(value)) {
+                return Err(SOCKET.into());
+            }
+            if setting.is("authmechanism") && ["MONGODB-OIDC", "MONGODB-AWS"].contains(&&*value.to_uppercase()) {
+                return Err("a stored pipeline logs in with a password or a certificate, not as the server".into());
+            }
+            if CERTIFICATES.iter().any(|known| setting.is(known)) && value != "system" && !value.contains("-----BEGIN")
+            {
+                self.folder
+                    .locate(value)
+                    .map_err(|why| format!("`{name}`: {why}; it also takes the PEM text itself"))?;
+            }
+        }
+        Ok(self)
     }
 
     /// Removes a setting, and gives its value.
@@ -123,10 +155,10 @@ impl Display for Server {
 
 #[cfg(test)]
 mod tests {
-    use super::Server;
+    use super::{Folder, Server};
 
     fn shown(rest: &str) -> Result<String, String> {
-        Server::parse("mysql", rest, "".as_ref()).map(|server| server.to_string())
+        Server::parse("mysql", rest, &Folder::default()).map(|server| server.to_string())
     }
 
     #[test]

@@ -60,7 +60,7 @@ impl Call {
     }
 
     fn connection(&self, name: &str) -> Result<Connection> {
-        let folder = self.shared().plan.folder.as_deref();
+        let folder = &self.shared().plan.folder;
         let Ok(name) = parse_name(name) else { return Connection::parse(name, folder).map_err(Error::fail) };
         let missing = || {
             let upper = name.to_uppercase();

@@ -3,6 +3,7 @@
 use encoding_rs::{Encoding, UTF_8};
 use rquickjs::TypedArray;
 use tokio::io::{AsyncRead, AsyncReadExt};
+use weir_connectors::reach;
 use weir_core::limits::MB;
 use weir_core::plan::Ability;
 use weir_core::{Error, Result};
@@ -31,9 +32,10 @@ pub fn furnish(host: &Host<'_>) -> rquickjs::Result<()> {
 impl Call {
     fn read(&self, path: &str) -> Result<Vec<u8>> {
         self.require(Ability::Files, "reading a file")?;
-        let folder =
-            self.shared().plan.folder.as_ref().ok_or_else(|| Error::fail("there are no local files on AWS"))?;
-        let read = async { self.read_all(tokio::fs::File::open(folder.join(path)).await.map_err(Error::fail)?).await };
+        let read = async {
+            let local = self.shared().plan.folder.locate(path).map_err(Error::fail)?;
+            self.read_all(tokio::fs::File::open(reach(&local).map_err(Error::fail)?).await.map_err(Error::fail)?).await
+        };
         self.wait(read).map_err(|error| error.at(format_args!("cannot read {path}")))
     }
 

@@ -8,7 +8,7 @@ use rquickjs::Object;
 use rquickjs::convert::List;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
-use weir_core::expr::is_private_variable;
+use weir_core::expr::may_read_variable;
 use weir_core::plan::Ability;
 use weir_core::{Error, Result};
 
@@ -35,9 +35,11 @@ pub fn furnish<'js>(host: &Host<'js>) -> rquickjs::Result<()> {
 impl Call {
     async fn exec(&self, program: &str, arguments: &[String], stdin: &str) -> Result<Exited> {
         let mut command = Command::new(program);
-        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| !is_private_variable(&name.to_string_lossy())));
+        let allowed = self.shared().plan.context.allowed_env.as_ref();
+        let is_passed = |name: &str| name == "PATH" || may_read_variable("program", name, allowed).is_ok();
+        command.env_clear().envs(std::env::vars_os().filter(|(name, _)| is_passed(&name.to_string_lossy())));
         command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        if let Some(folder) = &self.shared().plan.folder {
+        if let Some(folder) = &self.shared().plan.folder.path {
             command.current_dir(folder);
         }
         let mut child = command.spawn().map_err(Error::fail)?;

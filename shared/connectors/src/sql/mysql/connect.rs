@@ -116,6 +116,9 @@ pub fn classify(error: mysql_async::Error) -> Error {
         mysql_async::Error::Io(IoError::Io(_)) | mysql_async::Error::Driver(DriverError::ConnectionClosed) => {
             return Error::retry(root_cause(&error));
         }
+        mysql_async::Error::Driver(DriverError::LocalInfile(_)) => {
+            return Error::fail("weir sends a server no file for LOAD DATA LOCAL INFILE; use the `file` source");
+        }
         _ => return Error::fail(root_cause(&error)),
     };
     let class = match (refusal.state.get(..2).unwrap_or_default(), refusal.code) {

@@ -1,12 +1,13 @@
 //! SQLite. Its calls block, so each runs on a thread that may.
 
+mod confine;
 mod read;
 mod spelling;
 mod types;
 mod write;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
@@ -14,7 +15,7 @@ use rusqlite::{Connection, ErrorCode, InterruptHandle, OpenFlags, OptionalExtens
 use spelling::Spelling;
 use types::type_name;
 use weir_core::limits::LOCK_WAIT;
-use weir_core::plan::TableName;
+use weir_core::plan::{LocalPath, TableName};
 use weir_core::rows::{Batch, Field};
 use weir_core::sql::Flavor;
 use weir_core::value::{Type, Zone};
@@ -44,8 +45,10 @@ impl Drop for Sqlite {
 }
 
 impl Sqlite {
-    pub async fn open(path: &Path, purpose: Purpose, zone: &Zone) -> Result<Self> {
-        let unusable = |cause: &dyn std::fmt::Display| Error::fail(format!("cannot open {}: {cause}", path.display()));
+    pub async fn open(file: &LocalPath, purpose: Purpose, zone: &Zone) -> Result<Self> {
+        let unusable =
+            |cause: &dyn std::fmt::Display| Error::fail(format!("cannot open {}: {cause}", file.path.display()));
+        let path = confine::reach(file).map_err(|error| unusable(&error))?;
         // Even a reader opens the file for writing if it may, since it has to roll back what a crash has left.
         let (found, setting) = match purpose {
             Purpose::Read => (path.metadata().map(drop), "PRAGMA query_only = ON"),
@@ -53,9 +56,12 @@ impl Sqlite {
         };
         found.map_err(|error| unusable(&error))?;
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
-        let connection = Connection::open_with_flags(path, flags).map_err(|error| unusable(&error))?;
+        let mut connection = Connection::open_with_flags(path, flags).map_err(|error| unusable(&error))?;
+        if file.fence.is_some() {
+            connection.authorizer(Some(confine::authorize)).map_err(|error| unusable(&error))?;
+        }
         let (interrupt, connection) = (connection.get_interrupt_handle(), Arc::new(connection.into()));
-        let this = Self { connection, interrupt, path: path.into(), zone: zone.clone() };
+        let this = Self { connection, interrupt, path: file.path.clone(), zone: zone.clone() };
         this.with(|db| db.busy_timeout(LOCK_WAIT).and_then(|()| db.execute_batch(setting))).await?;
         Ok(this)
     }
@@ -74,6 +80,7 @@ impl Sqlite {
             Some(ErrorCode::ConstraintViolation | ErrorCode::TypeMismatch | ErrorCode::TooBig) => {
                 return Error::reject(error);
             }
+            Some(ErrorCode::AuthorizationForStatementDenied) => return Error::fail(confine::REFUSAL),
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked | ErrorCode::DiskFull) => Class::Retry,
             _ => Class::Fail,
         };
