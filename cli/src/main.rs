@@ -3,6 +3,7 @@
 mod commands;
 mod demo;
 mod exit;
+mod files;
 mod progress;
 mod report;
 mod start;

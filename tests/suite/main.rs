@@ -16,6 +16,7 @@ mod harness;
 mod http;
 mod incremental;
 mod layers;
+mod library;
 mod mongodb;
 mod once;
 mod rules;

@@ -3,7 +3,7 @@ use weir_core::rows::write_json_lines;
 use weir_engine::Start;
 
 use crate::exit::{self, Exit};
-use crate::start::{Place, StartArgs};
+use crate::start::{EventArgs, Place, StartArgs};
 use crate::table;
 use crate::terminal::{print, say, warn};
 
@@ -11,6 +11,8 @@ use crate::terminal::{print, say, warn};
 pub struct Args {
     #[command(flatten)]
     start: StartArgs,
+    #[command(flatten)]
+    event: EventArgs,
     /// How many rows to show
     #[arg(long, default_value_t = 20)]
     limit: usize,
@@ -20,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn preview(args: Args, place: &Place) -> Result<(), Exit> {
-    let start = args.start.start(place)?;
+    let start = args.event.give_to(args.start.start(place)?)?;
     let start = Start { pipeline: start.pipeline.without_sinks(), ..start };
     let preview = place.home()?.engine.preview(&start, args.limit).await?;
     let mut text = String::new();

@@ -1,7 +1,7 @@
 use weir_engine::{Report, Start, Status};
 
 use crate::exit::Exit;
-use crate::start::{Place, StartArgs};
+use crate::start::{EventArgs, Place, StartArgs};
 use crate::terminal::{print, print_aside, say};
 use crate::{progress, report};
 
@@ -9,6 +9,8 @@ use crate::{progress, report};
 pub struct Args {
     #[command(flatten)]
     start: StartArgs,
+    #[command(flatten)]
+    event: EventArgs,
     /// Print the report as one JSON object
     #[arg(long)]
     json: bool,
@@ -18,7 +20,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args, place: &Place) -> Result<(), Exit> {
-    let start = Start { fresh: args.fresh, ..args.start.start(place)? };
+    let start = Start { fresh: args.fresh, ..args.event.give_to(args.start.start(place)?)? };
     to_the_end(&start, place, if args.json { report::json_line } else { report::readable }).await
 }
 

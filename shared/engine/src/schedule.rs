@@ -142,6 +142,7 @@ impl Engine {
     /// Refuses a start that repeats the run under way. For a host that makes any other start wait its turn.
     pub async fn refuse_repeat(&self, start: &Start) -> Result<()> {
         match self.latest(&start.space, &start.pipeline.name).await?.1.map(|last| last.value) {
+            _ if start.pipeline.definition.event.is_some() => Ok(()),
             Some(last) if last.report.status == Status::Running && last.params == start.params => {
                 Err(already_running(&last))
             }
