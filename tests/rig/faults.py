@@ -1,4 +1,4 @@
-"""Makes the emulator kill a function in mid-invocation, or deliver its invocations twice."""
+"""Makes the emulator kill a function, deliver its invocations twice, or refuse its calls."""
 
 import json
 import urllib.request
@@ -37,3 +37,15 @@ def doubled(stack: Stack, function: str) -> Iterator[None]:
     finally:
         left = _order({})
     assert left["doubled"], f"{function} was never invoked"
+
+
+@contextmanager
+def denied(stack: Stack, function: str, action: str) -> Iterator[None]:
+    policy = {"RoleName": stack.role_name(function), "PolicyName": "deny"}
+    statement = {"Effect": "Deny", "Action": action, "Resource": "*"}
+    document = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+    aws.client("iam").put_role_policy(**policy, PolicyDocument=document)
+    try:
+        yield
+    finally:
+        aws.client("iam").delete_role_policy(**policy)

@@ -26,6 +26,8 @@ class Shop:
     def __init__(self) -> None:
         self.orders = [_order(number) for number in range(PAGES * PAGE_SIZE)]
         self.statuses: dict[int, int] = {}
+        # The seconds for which the next request for a page is told to stay away.
+        self.pauses: dict[int, int] = {}
         self.requested_pages: list[int] = []
         self._held_page: int | None = None
         self._reached = threading.Event()
@@ -57,6 +59,8 @@ class Shop:
         if page == self._held_page:
             self._reached.set()
             self._released.wait()
+        if seconds := self.pauses.pop(page, None):
+            return Response("slow down", 429, {"Retry-After": str(seconds)})
         if page in self.statuses:
             return Response("not today", self.statuses[page])
         body = {

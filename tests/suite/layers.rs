@@ -21,6 +21,8 @@ fn the_engine_does_not_know_where_it_runs() {
 }
 
 #[test]
-fn only_the_function_that_starts_a_run_reads_typescript() {
-    ["weir-extract", "weir-transform", "weir-load", "weir-finish"].iter().for_each(|name| assert_lacks(name, &["oxc"]));
+fn only_the_functions_that_start_a_run_read_typescript_or_serve_http() {
+    ["weir-extract", "weir-transform", "weir-load", "weir-finish"]
+        .iter()
+        .for_each(|name| assert_lacks(name, &["oxc", "axum"]));
 }

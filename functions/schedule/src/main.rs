@@ -1,4 +1,5 @@
 #[tokio::main]
 async fn main() -> Result<(), lambda_runtime::Error> {
-    weir_aws::serve(async |stack, request| weir_aws::stages::schedule(stack, request, weir_compile::open).await).await
+    let open = weir_compile::open;
+    weir_aws::serve_raw(async |stack, payload, request| weir_aws::schedule(stack, payload, request, open).await).await
 }

@@ -4,7 +4,7 @@ use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 use lambda_runtime::Diagnostic;
 use serde::Deserialize;
 use weir_core::error::root_cause;
-use weir_core::{Class, Error};
+use weir_core::{Class, Error, Result};
 
 /// The names that the state machine's Retry and Catch match.
 const ERROR_TYPES: [(Class, &str); 3] =
@@ -13,10 +13,23 @@ const ERROR_TYPES: [(Class, &str); 3] =
 /// The SDK has retried by now. Only a refusal that is not about load will still be one later.
 pub fn classify<E: ProvideErrorMetadata + std::error::Error + 'static>(service: &str, error: &SdkError<E>) -> Error {
     let code = error.code().unwrap_or_default();
-    let is_about_load = ["Throttl", "Exceeded", "Timeout", "InProgress"].iter().any(|word| code.contains(word));
+    let is_about_load =
+        ["Throttl", "Exceeded", "Timeout", "InProgress", "Concurrent"].iter().any(|word| code.contains(word));
     let is_refused = error.raw_response().is_some_and(|response| response.status().is_client_error());
     let cause = error.message().map_or_else(|| root_cause(error), |message| format!("{code}: {message}"));
     Error::new(if is_refused && !is_about_load { Class::Fail } else { Class::Retry }, cause).at(service)
+}
+
+/// `None` for the one error `code` that the caller expects.
+pub fn unless<T, E>(service: &str, code: &str, sent: Result<T, SdkError<E>>) -> Result<Option<T>>
+where
+    E: ProvideErrorMetadata + std::error::Error + 'static,
+{
+    match sent {
+        Ok(output) => Ok(Some(output)),
+        Err(error) if error.code() == Some(code) => Ok(None),
+        Err(error) => Err(classify(service, &error)),
+    }
 }
 
 pub fn diagnostic(error: Error) -> Diagnostic {

@@ -2,56 +2,61 @@
 
 use aws_config::SdkConfig;
 use aws_sdk_sfn::Client;
-use aws_sdk_sfn::error::ProvideErrorMetadata;
+use aws_sdk_sfn::operation::describe_execution::DescribeExecutionOutput;
 use aws_sdk_sfn::types::ExecutionStatus;
-use jiff::{SignedDuration, Timestamp};
 use weir_core::Result;
 use weir_engine::Run;
 
-use crate::error::classify;
-use crate::stack::setting;
+use crate::error::unless;
 
 const SERVICE: &str = "Step Functions";
-
-/// The epoch is stored before its execution starts, and a new execution may not be visible at once.
-const TIME_TO_APPEAR: SignedDuration = SignedDuration::from_secs(60);
+const MISSING: &str = "ExecutionDoesNotExist";
 
 #[derive(Clone)]
-pub struct Executions(Client);
+pub struct Executions {
+    client: Client,
+    machine: String,
+}
 
 fn name(run: &Run) -> String {
     format!("{}-{}", run.report.run, run.epoch)
 }
 
-/// Only `schedule` is told, since only it starts and looks at executions.
-fn machine() -> Result<String> {
-    setting("WEIR_STATE_MACHINE")
-}
-
 impl Executions {
-    pub fn new(config: &SdkConfig) -> Self {
-        Self(Client::new(config))
+    pub fn new(config: &SdkConfig, machine: String) -> Self {
+        Self { client: Client::new(config), machine }
     }
 
-    pub fn arn(run: &Run) -> Result<String> {
-        Ok(format!("{}:{}", machine()?.replace(":stateMachine:", ":execution:"), name(run)))
+    /// What the ARNs of all of them start with.
+    pub fn arn_prefix(&self) -> String {
+        self.machine.replace(":stateMachine:", ":execution:") + ":"
+    }
+
+    pub fn arn(&self, run: &Run) -> String {
+        self.arn_prefix() + &name(run)
     }
 
     /// Safe to repeat.
     pub async fn start(&self, run: &Run, input: String) -> Result<()> {
-        match self.0.start_execution().state_machine_arn(machine()?).name(name(run)).input(input).send().await {
-            Err(error) if error.code() != Some("ExecutionAlreadyExists") => Err(classify(SERVICE, &error)),
-            _ => Ok(()),
-        }
+        let start = self.client.start_execution().state_machine_arn(&self.machine).name(name(run)).input(input);
+        unless(SERVICE, "ExecutionAlreadyExists", start.send().await).map(drop)
     }
 
-    pub async fn is_running(&self, run: &Run, now: Timestamp) -> Result<bool> {
-        match self.0.describe_execution().execution_arn(Self::arn(run)?).send().await {
-            Ok(execution) => Ok(execution.status == ExecutionStatus::Running),
-            Err(error) if error.code() == Some("ExecutionDoesNotExist") => {
-                Ok(now.duration_since(run.claimed_at) < TIME_TO_APPEAR)
-            }
-            Err(error) => Err(classify(SERVICE, &error)),
-        }
+    pub async fn abort(&self, run: &Run, cause: &str) -> Result<()> {
+        let stop = self.client.stop_execution().execution_arn(self.arn(run)).cause(cause);
+        unless(SERVICE, MISSING, stop.send().await).map(drop)
+    }
+
+    /// `None` if there is no such execution to be seen.
+    pub async fn is_running(&self, run: &Run) -> Result<Option<bool>> {
+        Ok(self.describe(run).await?.map(|execution| execution.status == ExecutionStatus::Running))
+    }
+
+    pub async fn input_if_running(&self, run: &Run) -> Result<Option<String>> {
+        Ok(self.describe(run).await?.filter(|it| it.status == ExecutionStatus::Running).and_then(|it| it.input))
+    }
+
+    async fn describe(&self, run: &Run) -> Result<Option<DescribeExecutionOutput>> {
+        unless(SERVICE, MISSING, self.client.describe_execution().execution_arn(self.arn(run)).send().await)
     }
 }

@@ -1,41 +1,32 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use aws_sdk_secretsmanager::Client;
-use aws_sdk_secretsmanager::error::ProvideErrorMetadata;
+use jiff::SignedDuration;
 use weir_core::Result;
 use weir_core::redact::Secret;
 use weir_core::space::Space;
-use weir_engine::{Host, Run, Vault};
+use weir_engine::{Host, Report, Run, Vault};
 
-use crate::error::classify;
 use crate::executions::Executions;
+use crate::metrics;
+use crate::schedules::Schedules;
+use crate::secrets::Secrets;
+
+/// The epoch is stored before its execution starts, and a new execution may not be visible at once.
+const TIME_TO_APPEAR: SignedDuration = SignedDuration::from_secs(60);
 
 pub struct AwsHost {
-    pub secrets: Client,
-    pub secrets_prefix: String,
+    pub stack_name: String,
+    pub secrets: Arc<Secrets>,
     pub executions: Executions,
+    pub schedules: Schedules,
 }
 
 #[async_trait]
 impl Host for AwsHost {
     async fn stored(&self, space: &Space, vault: Vault, name: &str) -> Result<Option<Secret>> {
-        let vault = vault.name();
-        // A slash in the name would reach into another space.
-        if name.contains('/') {
-            return Ok(None);
-        }
-        match self
-            .secrets
-            .get_secret_value()
-            .secret_id(format!("{}/{space}/{vault}/{name}", self.secrets_prefix))
-            .send()
-            .await
-        {
-            Ok(secret) => Ok(secret.secret_string.map(Secret::new)),
-            Err(error) if error.code() == Some("ResourceNotFoundException") => Ok(None),
-            Err(error) => Err(classify("Secrets Manager", &error)),
-        }
+        self.secrets.get(space, vault, name).await
     }
 
     /// A Wait state costs two transitions, which is what a function costs for a few seconds, and a new start besides.
@@ -44,6 +35,16 @@ impl Host for AwsHost {
     }
 
     async fn is_driving(&self, run: &Run) -> Result<bool> {
-        self.executions.is_running(run, self.now()).await
+        let overdue = run.claimed_at + TIME_TO_APPEAR;
+        match self.executions.is_running(run).await? {
+            Some(is_running) => Ok(is_running),
+            None if self.now() >= overdue => Ok(false),
+            // If it never appears it never ends, and nothing else would come back for what waits behind it.
+            None => self.schedules.tend_at(overdue).await.map(|()| true),
+        }
+    }
+
+    fn ended(&self, space: &Space, report: &Report) {
+        println!("{}", metrics::of_ending(&self.stack_name, space, report, self.now()));
     }
 }

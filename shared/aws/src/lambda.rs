@@ -13,28 +13,40 @@ use weir_core::{Error, Result};
 use crate::Stack;
 use crate::error::diagnostic;
 
-/// Logs are JSON lines, each with the run's id once the stage has learned it.
+/// Logs are JSON lines, each with the run's id once a stage has learned it.
+pub fn start_logging() {
+    let logs = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false).with_target(false);
+    tracing_subscriber::registry().with(logs).with(Targets::new().with_target("weir", Level::INFO)).init();
+}
+
 pub async fn serve<In, Out>(stage: impl AsyncFn(&Stack, In) -> Result<Out>) -> Result<(), lambda_runtime::Error>
 where
     In: DeserializeOwned,
     Out: Serialize,
 {
-    let logs = tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false).with_target(false);
-    tracing_subscriber::registry().with(logs).with(Targets::new().with_target("weir", Level::INFO)).init();
-    let (stack, stage) = (&Stack::from_environment().await?, &stage);
+    serve_raw(async |stack, payload, _| stage(stack, read(payload.get())?).await).await
+}
+
+/// `handle` gets the payload as it came, and the invocation's id.
+pub async fn serve_raw<Out: Serialize>(
+    handle: impl AsyncFn(&Stack, &RawValue, &str) -> Result<Out>,
+) -> Result<(), lambda_runtime::Error> {
+    start_logging();
+    let (stack, handle) = (&Stack::from_environment().await?, &handle);
     let invoke = |event: LambdaEvent<Box<RawValue>>| {
         let span = tracing::info_span!("invocation", request = event.context.request_id, run = field::Empty);
         let answer = async move {
-            let output = match serde_json::from_str(event.payload.get()) {
-                // Boxed, since the SDK's futures nest deeper than the compiler will lay out.
-                Ok(input) => Box::pin(stage(stack, input)).await,
-                Err(error) => Err(Error::fail(error).at("the payload")),
-            };
+            // Boxed, since the SDK's futures nest deeper than the compiler will lay out.
+            let output = Box::pin(handle(stack, &event.payload, &event.context.request_id)).await;
             output.inspect_err(|error| tracing::error!(class = ?error.class, "{error}")).map_err(diagnostic)
         };
         answer.instrument(span)
     };
     lambda_runtime::run(service_fn(invoke)).await
+}
+
+pub(crate) fn read<T: DeserializeOwned>(payload: &str) -> Result<T> {
+    serde_json::from_str(payload).map_err(|error| Error::fail(error).at("the payload"))
 }
 
 pub(crate) fn log_as(run: &str) {

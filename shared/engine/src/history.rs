@@ -67,6 +67,11 @@ impl Engine {
         self.read(&keys::run(space, id)).await?.ok_or_else(missing)
     }
 
+    /// For a host that must know a run's epoch without its ticket.
+    pub async fn current(&self, space: &Space, id: &str) -> Result<Run> {
+        Ok(self.run_named(space, id).await?.value)
+    }
+
     /// A blob that must be there.
     pub(crate) async fn bytes(&self, key: &str) -> Result<Bytes> {
         self.blobs.get(key).await?.ok_or_else(|| format::damaged(format_args!("{key} is missing")))

@@ -14,7 +14,8 @@ from pathlib import Path
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
-from rig.emulator import cloudformation, machines
+from rig.emulator import bus, cloudformation, machines, resources
+from rig.emulator.backlog import Backlog
 from rig.emulator.faults import Faults
 from rig.emulator.functions import Functions
 from rig.emulator.gateway import Gateway
@@ -32,10 +33,14 @@ def main(folder: Path) -> None:
     os.environ["AWS_ENDPOINT_URL"] = url
 
     functions = Functions(url, folder / "code", logs, faults)
-    gateway.kill = functions.kill
+    backlog = Backlog(functions.invoke)
+    gateway.kill, gateway.drained = functions.kill, backlog.serve
     functions.patch_moto()
+    backlog.patch_moto()
+    bus.patch_moto(backlog)
     machines.patch_moto()
     cloudformation.patch_moto()
+    resources.patch_moto()
 
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

@@ -2,6 +2,7 @@
 
 import io
 import threading
+import uuid
 import zipfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -30,12 +31,16 @@ class Functions:
         """Left alone, moto runs a function in Docker."""
 
         def invoke(function: LambdaFunction, event: object) -> tuple[str, bool, str]:
-            copies = 2 if self._faults.doubles(function.function_name) else 1
-            with ThreadPoolExecutor() as pool:
-                reply, *_ = pool.map(self._invoke, [function] * copies, [event] * copies)
+            reply = self.invoke(function, event, str(uuid.uuid4()))
             return reply.body, reply.failed, ""
 
         patch.object(LambdaFunction, "_invoke_lambda", invoke).start()
+
+    def invoke(self, function: LambdaFunction, event: object, request: str) -> Reply:
+        copies = 2 if self._faults.doubles(function.function_name) else 1
+        with ThreadPoolExecutor() as pool:
+            reply, *_ = pool.map(lambda _: self._invoke(function, event, request), range(copies))
+        return reply
 
     def kill(self, name: str) -> None:
         """Ends the function's invocations that are under way."""
@@ -49,11 +54,11 @@ class Functions:
         for sandbox in self._started:
             sandbox.kill()
 
-    def _invoke(self, function: LambdaFunction, event: object) -> Reply:
+    def _invoke(self, function: LambdaFunction, event: object, request: str) -> Reply:
         sandbox = self._borrow(function)
         with self._lock:
             self._busy[function.function_name].add(sandbox)
-        reply = sandbox.invoke(event, function.function_arn, int(function.timeout))
+        reply = sandbox.invoke(event, request, function.function_arn, int(function.timeout))
         with self._lock:
             self._busy[function.function_name].remove(sandbox)
             self._idle[function.function_arn].append(sandbox)
@@ -81,6 +86,8 @@ class Functions:
     def _environment(self, function: LambdaFunction) -> dict[str, str]:
         variables = {
             **function.environment_vars,
+            "LANG": "en_US.UTF-8",
+            "TZ": ":UTC",
             "AWS_ENDPOINT_URL": self._url,
             "AWS_EC2_METADATA_DISABLED": "true",
             "AWS_REGION": function.region,

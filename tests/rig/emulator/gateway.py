@@ -10,25 +10,30 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug import Request, Response
 
-from rig.emulator import iam
+from rig.emulator import backlog, iam
 from rig.emulator.faults import PATH, Faults
 from rig.emulator.permissions import needed_by
+
+_QUEUED = ("dynamodb", "s3", "scheduler", "secretsmanager", "states")
 
 
 class Gateway:
     def __init__(self, moto: WSGIApplication, denials: Path, faults: Faults) -> None:
         self.kill: Callable[[str], None] = lambda _: None
+        self.drained: Callable[[], Response] = Response
         self._moto = moto
         self._faults = faults
         self._denials = denials
         # moto tests a condition and then writes, unlocked, so two racing writers could both win.
-        self._locks = {service: threading.Lock() for service in ("dynamodb", "s3", "states")}
+        self._locks = {service: threading.Lock() for service in _QUEUED}
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ, populate_request=False)
         environ["wsgi.input"] = io.BytesIO(request.get_data())
         if request.path == PATH:
             return self._faults.serve(request)(environ, start_response)
+        if request.path == backlog.PATH:
+            return self.drained()(environ, start_response)
 
         caller = iam.Caller.of(request)
         if refusal := self._refusal(caller, request):
@@ -48,8 +53,8 @@ class Gateway:
     def _refusal(self, caller: iam.Caller, request: Request) -> str | None:
         if caller.role is None:
             return None
-        for action, resource in needed_by(request, caller.service, caller.region):
-            if not iam.allows(caller.role, action, resource):
+        for action, resource, context in needed_by(request, caller.service, caller.region):
+            if not iam.allows(caller.role, action, resource, context):
                 refusal = f"{caller.role} is not authorized to perform: {action} on {resource}"
                 with self._denials.open("a") as log:
                     print(refusal, file=log)

@@ -5,7 +5,6 @@ import queue
 import subprocess
 import threading
 import time
-import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -42,10 +41,10 @@ class Sandbox:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def invoke(self, event: object, function_arn: str, timeout: int) -> Reply:
+    def invoke(self, event: object, request: str, function_arn: str, timeout: int) -> Reply:
         deadline = time.time() + timeout
         headers = {
-            "Lambda-Runtime-Aws-Request-Id": str(uuid.uuid4()),
+            "Lambda-Runtime-Aws-Request-Id": request,
             "Lambda-Runtime-Deadline-Ms": str(int(deadline * 1000)),
             "Lambda-Runtime-Invoked-Function-Arn": function_arn,
         }

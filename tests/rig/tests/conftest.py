@@ -3,11 +3,13 @@ from contextlib import closing
 import pytest
 
 from rig import aws
+from rig.client import Client
 from rig.database import Database
 from rig.deploy import deploy
+from rig.http_api import HttpApi
 from rig.orders import Orders
 from rig.shop import Shop
-from rig.stack import FUNCTIONS, Logs
+from rig.stack import FUNCTIONS, Logs, wait_for_deliveries
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,12 +25,25 @@ def no_real_account():
 
 @pytest.fixture(scope="session")
 def stack():
+    given = {"Buckets": "inbox,outbox", "AllowEnv": "LANG"}
     # Every page of the shop fills a segment, so its 16 pages take several executions.
-    return deploy(SegmentKb=1, RoundSegments=3, ExecutionRounds=2)
+    return deploy(SegmentKb=1, RoundSegments=3, ExecutionRounds=2, **given)
+
+
+@pytest.fixture(scope="session")
+def api_url(stack):
+    with closing(HttpApi(stack)) as api:
+        yield api.url
+
+
+@pytest.fixture(scope="session")
+def admin_token(stack):
+    return stack.admin_token()
 
 
 @pytest.fixture
 def logs(stack):
+    wait_for_deliveries()
     logs = Logs(stack)
     yield logs
     # pytest shows this beside a failure.
@@ -53,3 +68,25 @@ def database():
 @pytest.fixture
 def orders(stack, shop, database, logs):
     return Orders(stack, shop, database.url)
+
+
+@pytest.fixture
+def api(stack, api_url, admin_token, database, logs):
+    """In a new space, whose connection `warehouse` is `database`."""
+    api = Client(api_url, admin_token)
+    api.call("PUT", "/connections/warehouse", {"value": database.url})
+    yield api
+    for name in api.names("/pipelines"):
+        api.call("DELETE", f"/pipelines/{name}")
+    stack.settle()
+    assert logs.denials() == []
+
+
+@pytest.fixture(scope="session")
+def inbox():
+    """Puts an object in a bucket that tells EventBridge."""
+    s3, bucket = aws.client("s3"), {"Bucket": "inbox"}
+    s3.create_bucket(**bucket)
+    to_eventbridge = {"EventBridgeConfiguration": {}}
+    s3.put_bucket_notification_configuration(**bucket, NotificationConfiguration=to_eventbridge)
+    return lambda key: s3.put_object(**bucket, Key=key, Body=b"id\n1\n")

@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 
-from rig import REPOSITORY
+from rig import REPOSITORY, triggers
 from rig.database import Database
 from rig.execution import Run
+from rig.notes import notes, noting
 from rig.stack import FunctionError
 
 EVENTS = REPOSITORY / "events"
@@ -18,6 +20,14 @@ TICKETED = {
     "finish.json": ("finish", {"status": "succeeded", "read": 2}),
     "finish-after-error.json": ("finish", {"status": "succeeded", "error": None}),
     "schedule-hand-over.json": ("schedule", {}),
+    "schedule-ended.json": ("schedule", {}),
+}
+# Those that start a stored pipeline, and what each gives it.
+STARTING = {
+    "api.json": "by request",
+    "schedule-stored.json": "by hand",
+    "schedule-time.json": "notes",
+    "schedule-object.json": "s3://inbox/orders/march.csv",
 }
 
 
@@ -42,7 +52,8 @@ def sample_run(stack, warehouse):
 
 
 def test_every_sample_has_a_test():
-    assert {path.name for path in EVENTS.iterdir()} == {"schedule.json", *TICKETED}
+    others = {"schedule.json", "schedule-broken.json", "schedule-tend.json"}
+    assert {path.name for path in EVENTS.iterdir()} == {*others, *TICKETED, *STARTING}
 
 
 def test_the_schedule_sample_runs_its_pipeline(logs, sample_run, warehouse):
@@ -54,7 +65,7 @@ def test_the_schedule_sample_runs_its_pipeline(logs, sample_run, warehouse):
 def test_a_sample_leaves_an_ended_run_alone(stack, logs, sample_run, warehouse, name):
     function, expected = TICKETED[name]
     event = sample(name)
-    key = "hand_over" if "hand_over" in event else "ticket"
+    [key] = event.keys() & {"ticket", "hand_over", "ended"}
     ticket = sample_run.last.inputs("Finish")[0]["ticket"]
     assert ticket.keys() == event[key].keys()
     executions_before = stack.execution_names()
@@ -71,3 +82,32 @@ def test_a_samples_own_ticket_names_no_run(stack, logs, name):
     function, _ = TICKETED[name]
     with pytest.raises(FunctionError, match=r"^weir\.Fail: .*no run"):
         stack.invoke(function, sample(name))
+
+
+def test_the_broken_samples_ticket_names_no_run(stack, logs):
+    with pytest.raises(FunctionError, match=r"^weir\.Fail: .*no run"):
+        stack.invoke("schedule", sample("schedule-broken.json"))
+
+
+def test_the_tend_sample_starts_nothing_when_nothing_waits(stack, logs):
+    executions_before = stack.execution_names()
+    assert stack.invoke("schedule", sample("schedule-tend.json")) is None
+    assert stack.execution_names() == executions_before
+
+
+@pytest.mark.parametrize("name", STARTING)
+def test_a_sample_starts_a_stored_pipeline(stack, api, admin_token, database, name):
+    on_object = {"s3": {"bucket": "inbox", "prefix": "orders/"}}
+    number = api.submit(noting({"schedule": "0 2 * * *"}, on_object, param="object"))
+    text = (EVENTS / name).read_text()
+    event = json.loads(
+        re.sub(r'(?<!\$)default(?=")', api.space, text).replace("TOKEN", admin_token)
+    )
+    if "trigger" in event:
+        [made] = (triggers.schedules if "time" in event else triggers.rules)(stack, number)
+        event["trigger"] = {"pipeline": number, "key": re.findall("[0-9a-f]{16}", made["Name"])[0]}
+
+    stack.invoke(name.removesuffix(".json").partition("-")[0], event)
+    stack.settle()
+
+    assert notes(database) == [STARTING[name]]

@@ -1,11 +1,9 @@
-import json
-
-import pytest
 from botocore.exceptions import ClientError
 
-from rig import aws
+from rig import aws, faults
 from rig.stack import FUNCTIONS
 
+SERVICE = {"api", "schedule"}
 ITEM = {"pk": {"S": "probe"}, "sk": {"S": "probe"}}
 
 
@@ -27,20 +25,21 @@ def test_each_folder_is_written_only_by_the_stages_that_must(stack):
     def writers(key):
         return functions_allowed(stack, "s3", "put_object", Bucket=stack.outputs["Bucket"], Key=key)
 
-    assert writers("staged/probe") == {"schedule", "extract", "transform"}
-    assert writers("kept/probe") == {"schedule", "load", "finish"}
-    assert writers("watermarks/probe") == {"schedule", "finish"}
-    assert writers("datasets/probe") == {"schedule", "load", "finish"}
+    assert writers("staged/probe") == SERVICE | {"extract", "transform"}
+    assert writers("kept/probe") == SERVICE | {"load", "finish"}
+    assert writers("watermarks/probe") == SERVICE | {"finish"}
+    assert writers("datasets/probe") == SERVICE | {"load", "finish"}
+    assert writers("pipelines/probe") == writers("events/probe") == SERVICE
     assert writers("probe") == set()
 
 
-def test_items_are_deleted_only_by_schedule_and_finish(stack):
+def test_items_are_deleted_only_by_what_starts_and_ends_runs(stack):
     delete = {"TableName": stack.outputs["Table"], "Key": ITEM}
     alone = functions_allowed(stack, "dynamodb", "delete_item", **delete)
     in_a_transaction = functions_allowed(
         stack, "dynamodb", "transact_write_items", TransactItems=[{"Delete": delete}]
     )
-    assert alone == in_a_transaction == {"schedule", "finish"}
+    assert alone == in_a_transaction == SERVICE | {"finish"}
 
 
 def test_no_function_scans_the_table(stack):
@@ -57,18 +56,31 @@ def test_only_the_stacks_own_secrets_are_read(stack):
     assert readers(f"{prefix}-other/default/secrets/probe") == set()
 
 
-@pytest.fixture
-def transform_cannot_write(stack):
-    policy = {"RoleName": stack.role_name("transform"), "PolicyName": "deny"}
-    statement = {"Effect": "Deny", "Action": "s3:PutObject", "Resource": "*"}
-    document = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-    aws.client("iam").put_role_policy(**policy, PolicyDocument=document)
-    yield
-    aws.client("iam").delete_role_policy(**policy)
+def test_only_api_reads_the_admin_token_and_writes_secrets(stack):
+    def allowed(operation, **arguments):
+        return functions_allowed(stack, "secretsmanager", operation, **arguments)
+
+    own = f"{stack.outputs['SecretsPrefix']}/default/secrets/written"
+    assert allowed("get_secret_value", SecretId=stack.outputs["AdminTokenSecret"]) == {"api"}
+    assert allowed("delete_secret", SecretId=stack.outputs["AdminTokenSecret"]) == set()
+    assert allowed("create_secret", Name=own, SecretString="probe") == {"api"}
+    assert allowed("create_secret", Name="elsewhere", SecretString="probe") == set()
 
 
-def test_a_running_function_is_held_to_its_role(stack, orders, logs, transform_cannot_write):
-    run = orders.run()
+def test_only_the_pipelines_rules_are_changed_and_lead_only_to_schedule(stack):
+    def allowed(operation, **arguments):
+        return functions_allowed(stack, "events", operation, **arguments)
+
+    rule, pattern = f"{stack.outputs['Group']}-trigger-0-probe", '{"source": ["probe"]}'
+    elsewhere = {"Id": "probe", "Arn": "arn:aws:lambda:us-east-1:123456789012:function:another"}
+    assert allowed("put_rule", Name=rule, EventPattern=pattern) == SERVICE
+    assert allowed("put_targets", Rule=rule, Targets=[elsewhere]) == set()
+    assert allowed("delete_rule", Name=f"{stack.outputs['Group']}-executions") == set()
+
+
+def test_a_running_function_is_held_to_its_role(stack, orders, logs):
+    with faults.denied(stack, "transform", "s3:PutObject"):
+        run = orders.run()
 
     run.failed()
     assert run.caught in {"weir.Fail", "weir.Retry"}

@@ -29,6 +29,7 @@ def test_cfn_lint_passes_the_transformed_template_with_the_machine_inlined(tmp_p
 def test_asl_validator_passes_the_machine(tmp_path):
     names = template.source()["Resources"]["StateMachine"]["Properties"]["DefinitionSubstitutions"]
     arns = {name: f"arn:aws:lambda:us-east-1:123456789012:function:{name}" for name in names}
+    arns["Partition"] = "aws"
     file = tmp_path / "run.asl.json"
     file.write_text(template.substitute(template.MACHINE.read_text(), arns))
 

@@ -3,7 +3,7 @@ from urllib.parse import urlsplit
 
 from rig import aws
 from rig.shop import TOKEN
-from rig.stack import FUNCTIONS
+from rig.stack import STAGES
 
 
 def run_of(line):
@@ -14,10 +14,10 @@ def run_of(line):
 def test_logs_are_json_and_carry_the_run_id(orders, logs):
     run = orders.run().succeeded()["run"]
 
-    runs = {function: {run_of(line) for line in logs.of(function)} for function in FUNCTIONS}
+    runs = {function: {run_of(line) for line in logs.of(function)} for function in STAGES}
     # schedule may log before there is a run.
     runs["schedule"].discard(None)
-    assert runs == {function: {run} for function in FUNCTIONS}
+    assert runs == {function: {run} for function in STAGES}
 
 
 def test_no_secret_is_logged_or_stored(stack, orders, shop, database, logs):
@@ -28,7 +28,7 @@ def test_no_secret_is_logged_or_stored(stack, orders, shop, database, logs):
 
     bucket, table = stack.outputs["Bucket"], stack.outputs["Table"]
     places = {
-        "logs": [logs.of(function) for function in FUNCTIONS],
+        "logs": [logs.of(function) for function in STAGES],
         "histories": [execution.history for execution in run.executions],
         "table": aws.client("dynamodb").scan(TableName=table)["Items"],
         "bucket": [

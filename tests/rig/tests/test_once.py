@@ -1,15 +1,13 @@
 """Each row is in PostgreSQL once, in a table with no key, and the pipeline can then run again."""
 
 import json
-import re
-import time
 
 import pytest
 
 from rig import aws, faults
 from rig.execution import Execution, Run
 from rig.orders import loaded_rows
-from rig.stack import FUNCTIONS, FunctionError
+from rig.stack import STAGES, FunctionError
 
 REFUSED = (450, 1999, 3100)
 TABLE = f"""
@@ -72,23 +70,12 @@ def test_schedule_is_killed_before_it_has_started_an_execution(stack, orders, da
     with pytest.raises(FunctionError, match="already running"):
         orders.start()
 
-    let_a_minute_pass(stack, orders.space)
+    stack.let_a_minute_pass(orders.space)
 
     assert_once_and_free(orders, database, logs, orders.run().succeeded())
 
 
-def let_a_minute_pass(stack, space):
-    """For so long, an execution that does not exist may be one that has yet to appear."""
-    table, dynamodb = {"TableName": stack.outputs["Table"]}, aws.client("dynamodb")
-    runs = {"KeyConditionExpression": "pk = :runs"}
-    values = {"ExpressionAttributeValues": {":runs": {"S": f"{space}#runs"}}}
-    [run] = dynamodb.query(**table, **runs, **values)["Items"]
-    earlier = time.strftime('"claimed_at":"%FT%TZ"', time.gmtime(time.time() - 61))
-    run["body"]["S"] = re.sub('"claimed_at":"[^"]*"', earlier, run["body"]["S"])
-    dynamodb.put_item(**table, Item=run)
-
-
-@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize("function", STAGES)
 def test_every_invocation_is_delivered_twice(stack, orders, shop, database, logs, function):
     shop.hold(page=0)
     started = orders.start()

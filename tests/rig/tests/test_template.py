@@ -2,7 +2,7 @@ import json
 
 from rig import aws, template
 from rig.deploy import deploy
-from rig.stack import FUNCTIONS
+from rig.stack import FUNCTIONS, STAGES
 
 HISTORY_LIMIT = 25_000
 EVENTS_PER_ROUND = 18
@@ -25,7 +25,8 @@ def test_every_task_has_the_same_retry_rule():
     states = json.loads(template.MACHINE.read_text())["States"]
     states |= states["Transform"]["ItemProcessor"]["States"]
     rules = [state["Retry"] for state in states.values() if state["Type"] == "Task"]
-    assert rules == [rules[0]] * len(FUNCTIONS)
+    # schedule is called in two states.
+    assert rules == [rules[0]] * (len(STAGES) + 1)
 
 
 def test_only_functions_that_reach_databases_or_apis_join_the_vpc():
@@ -41,5 +42,5 @@ def test_only_functions_that_reach_databases_or_apis_join_the_vpc():
         if any("VpcPolicy" in policy["PolicyName"] for policy in policies):
             may_attach.add(function)
 
-    assert may_attach == {"extract", "transform", "load", "finish"}
+    assert may_attach == {"api", "extract", "transform", "load", "finish"}
     assert subnets == {function: ["subnet-0a", "subnet-0b"] for function in may_attach}
