@@ -102,7 +102,7 @@ impl Starter {
     }
 
     /// As the state machine does. An execution that is aborted ends with no `finish`.
-    async fn execute(&self, mut ticket: Ticket, mut run: Run) -> Result<Report> {
+    pub async fn execute(&self, mut ticket: Ticket, mut run: Run) -> Result<Report> {
         let ending = loop {
             if self.world.takes_one_in(Some(40)) {
                 return Err(Error::fail("aborted"));
@@ -164,15 +164,23 @@ impl Starter {
     }
 }
 
-/// Does `work` in a new process. If that takes too long it is taken for dead, and goes on as a zombie.
 async fn once<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
     world: &Arc<World>,
     name: &str,
     work: impl FnOnce(Engine) -> F,
 ) -> Result<T> {
+    in_process(world, name, |process| work(process.engine())).await
+}
+
+/// Does `work` in a new process. If that takes too long it is taken for dead, and goes on as a zombie.
+pub async fn in_process<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+    world: &Arc<World>,
+    name: &str,
+    work: impl FnOnce(Process) -> F,
+) -> Result<T> {
     let process = Process::new(world, name);
     process.note("starts");
-    let done = match timeout(TIMEOUT, process.spawn(work(process.engine()))).await {
+    let done = match timeout(TIMEOUT, process.spawn(work(process.clone()))).await {
         Ok(ended) => ended.unwrap().unwrap_or_else(|| Err(Error::retry("killed"))),
         Err(_) => Err(Error::retry("taken for dead")),
     };

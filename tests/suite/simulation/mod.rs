@@ -6,12 +6,15 @@
 mod datasets;
 mod driver;
 mod faults;
+mod inbox;
 mod oracle;
+mod platform;
 mod scenario;
 mod sinks;
 mod storage;
 mod world;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use scenario::{Sabotage, Scenario};
@@ -22,22 +25,36 @@ fn setting(name: &str) -> Option<u64> {
 }
 
 /// What happened, and the first promise that was broken.
-fn history(seed: u64, sabotage: Option<Sabotage>) -> (Vec<String>, Result<(), String>) {
+type History = (Vec<String>, Result<(), String>);
+
+fn history(seed: u64, sabotage: Option<Sabotage>) -> History {
+    history_of(seed, || Scenario::draw(sabotage), driver::play)
+}
+
+fn history_of(
+    seed: u64,
+    scenario: impl FnOnce() -> Scenario,
+    play: impl AsyncFnOnce(&Arc<World>) -> Result<(), String>,
+) -> History {
     fastrand::seed(seed);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     runtime.block_on(async {
-        let world = World::new(Scenario::draw(sabotage));
-        let verdict = driver::play(&world).await;
+        let world = World::new(scenario());
+        let verdict = play(&world).await;
         (world.events(), verdict)
     })
 }
 
-/// The first seed under `count` whose history breaks a promise, and how.
 fn search(count: u64, sabotage: Option<Sabotage>) -> Option<(u64, String)> {
+    search_by(count, |seed| history(seed, sabotage))
+}
+
+/// The first seed under `count` whose history breaks a promise, and how.
+fn search_by(count: u64, history: impl Fn(u64) -> History + Sync) -> Option<(u64, String)> {
     let next = AtomicU64::new(0);
     let work = || {
         let seeds = std::iter::from_fn(|| Some(next.fetch_add(1, Ordering::Relaxed)).filter(|seed| *seed < count));
-        let failure = { seeds }.find_map(|seed| Some((seed, history(seed, sabotage).1.err()?)));
+        let failure = { seeds }.find_map(|seed| Some((seed, history(seed).1.err()?)));
         next.fetch_max(count, Ordering::Relaxed);
         failure
     };

@@ -76,6 +76,13 @@ impl Scenario {
         }
     }
 
+    /// For pipelines that bring their own rows, and have one sink that takes them all.
+    pub fn plain() -> Self {
+        let (unfit, refused, deferred) = Default::default();
+        let sinks = vec![SinkSetting { kind: Kind::Insert(0), skips: u64::MAX, unfit, refused, deferred }];
+        Self { pages: Vec::new(), sinks, ..Self::draw(None) }
+    }
+
     pub fn rows(&self) -> u64 {
         self.pages[self.pages.len() - 1]
     }

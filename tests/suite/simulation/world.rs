@@ -34,6 +34,10 @@ pub struct State {
     pub targets: Targets,
     /// The sinks no longer refuse any row.
     pub is_mended: bool,
+    /// The version for which each stored pipeline has its rules.
+    pub arranged: BTreeMap<u64, Option<u64>>,
+    /// The runs whose drivers have said that they are at work, each with its epoch.
+    driven: Vec<(String, u64)>,
     /// One chance in so many is a fault, until none are left.
     odds: u32,
     faults_left: u32,
@@ -68,6 +72,13 @@ impl World {
         strikes
     }
 
+    /// Holds a run's lease until it is dropped.
+    pub fn drive(self: &Arc<Self>, run: &Run) -> Driving {
+        let lease = (run.report.run.clone(), run.epoch);
+        self.state().driven.push(lease.clone());
+        Driving(self.clone(), lease)
+    }
+
     pub fn process_name(&self, name: &str) -> String {
         let mut state = self.state();
         state.processes += 1;
@@ -82,6 +93,14 @@ impl World {
     pub fn events(&self) -> Vec<String> {
         let ids = regex_lite::Regex::new(r"\b([0-9A-Z]{26}|[0-9a-f]{16})\b").unwrap();
         self.state().events.iter().map(|event| ids.replace_all(event, "…").into()).collect()
+    }
+}
+
+pub struct Driving(Arc<World>, (String, u64));
+
+impl Drop for Driving {
+    fn drop(&mut self) {
+        self.0.state().driven.retain(|lease| *lease != self.1);
     }
 }
 
@@ -102,14 +121,15 @@ impl Host for Process {
         Ok(None)
     }
 
-    /// The worst answer: the lease always looks free.
-    async fn is_driving(&self, _: &Run) -> Result<bool> {
-        Ok(false)
+    /// Only the service's drivers hold a lease, and even that can look free.
+    async fn is_driving(&self, run: &Run) -> Result<bool> {
+        let is_held = self.world.state().driven.contains(&(run.report.run.clone(), run.epoch));
+        Ok(is_held && !self.world.takes_one_in(Some(10)))
     }
 
     async fn source(&self, plan: &Plan, access: &Access, checkpoint: Option<&str>) -> Result<Box<dyn Source>> {
         // A dataset is nothing but items and blobs, which fail here already.
-        if !plan.datasets.is_empty() {
+        if !plan.datasets.is_empty() || self.world.scenario.pages.is_empty() {
             return open_source(plan, access, checkpoint).await;
         }
         let (page, fields) = (checkpoint.map_or(0, |page| page.parse().unwrap()), plan.source.fields.clone().unwrap());
