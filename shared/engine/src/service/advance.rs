@@ -1,8 +1,6 @@
 //! Turns a pipeline's inbox into runs, one at a time. It keeps nothing between calls, so it also mends what a dead
 //! process left: each entry names its run, and the state of that run says what to do.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use weir_core::plan::{Definition, Pipeline};
 use weir_core::space::Space;
@@ -11,7 +9,8 @@ use weir_core::{Class, Error, Result, limits};
 
 use super::booking::Booking;
 use super::entry::{Entry, Lane};
-use super::{Service, StartedBy, Stored};
+use super::need::{Need, backoff, need};
+use super::{Service, Stored};
 use crate::history::Versioned;
 use crate::{Ending, Job, Refusal, Report, Run, Start, Status, Ticket, Write, keys};
 
@@ -23,58 +22,6 @@ pub enum Advance {
     /// Nothing is due before then.
     Until(Timestamp),
     Idle,
-}
-
-/// What an entry needs next.
-#[derive(Debug, PartialEq)]
-enum Need {
-    /// A run of the latest version, which continues the entry's last one if it can.
-    Start,
-    /// Its run has lost its driver, and goes on with the version that it began with.
-    Resume,
-    /// Its run has lost so many that it may be what kills them.
-    GiveUp,
-    Pause(Timestamp),
-    /// It is held, or its pipeline is disabled.
-    Operator,
-    /// Its run failed, so it lets the others go first.
-    StepAside,
-    /// Another run of it is not wanted, or might repeat rows.
-    Hold,
-    Remove,
-}
-
-fn need(entry: &Entry, run: Option<&Run>, stored: &Stored, now: Timestamp) -> Need {
-    let is_wanted = !stored.is_deleted && (stored.is_enabled || entry.by == StartedBy::Request || entry.by.is_kept());
-    let start_at = |due| match due {
-        _ if !is_wanted => Need::Remove,
-        _ if entry.lane == Lane::Held || (!stored.is_enabled && entry.by.is_kept()) => Need::Operator,
-        due if due > now => Need::Pause(due),
-        _ => Need::Start,
-    };
-    let Some(run) = run else { return start_at(if entry.failures > 0 { entry.due } else { now }) };
-    let Report { status, waiting, can_continue, ended_at, .. } = run.report;
-    // A database that is still down fails every entry alike, and only this run can learn what it last committed.
-    let has_tries = entry.tries < limits::TRIGGER_TRIES || (entry.by.is_kept() && run.is_in_doubt);
-    match status {
-        _ if waiting => start_at(now),
-        Status::Running if entry.tries >= limits::RESUMPTIONS => Need::GiveUp,
-        Status::Running => Need::Resume,
-        Status::Succeeded => Need::Remove,
-        _ if entry.by == StartedBy::Request || !is_wanted => Need::Remove,
-        _ if can_continue && has_tries => match ended_at.filter(|ended_at| *ended_at > stored.updated_at) {
-            Some(ended_at) => start_at(ended_at + backoff(entry.tries, limits::TRIGGER_PAUSE)),
-            None => start_at(now),
-        },
-        _ if !entry.by.is_kept() => Need::Remove,
-        _ if run.can_be_repeated() => Need::StepAside,
-        _ => Need::Hold,
-    }
-}
-
-/// Five seconds after the first time, and twice as long after each other.
-fn backoff(times: u32, longest: Duration) -> Duration {
-    Duration::from_secs(5 << times.saturating_sub(1).min(30)).min(longest)
 }
 
 impl Service<'_> {

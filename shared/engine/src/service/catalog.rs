@@ -227,7 +227,7 @@ impl Service<'_> {
 }
 
 impl Stored {
-    fn first(id: u64, space: &Space, pipeline: &Pipeline, now: Timestamp) -> Self {
+    pub(super) fn first(id: u64, space: &Space, pipeline: &Pipeline, now: Timestamp) -> Self {
         Self {
             id,
             space: space.clone(),

@@ -12,6 +12,7 @@ mod booking;
 mod catalog;
 mod entry;
 mod inbox;
+mod need;
 mod news;
 mod receipt;
 mod stop;
