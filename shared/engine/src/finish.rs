@@ -166,10 +166,12 @@ impl Run {
             (_, Ending::Reached) => (Status::Failed, Some(Error::retry("the run was ended before its work was done"))),
         };
         (self.is_in_doubt, self.is_stopping) = (!doubts.is_empty(), false);
+        // Nobody is there to weigh a doubt before an event is given another run.
+        let may_have_written = self.is_in_doubt && self.reads_an_event();
         let (is_stage_error, report) = (work_left(self) != Stage::Finish, &mut self.report);
         remark(&mut report.warnings, doubts.iter().filter(|doubt| Some(*doubt) != error.as_ref()).map(uncounted));
         // A stage that fails for a wrong password, say, is no fault of the rows, and a new run would repeat those written.
-        let has_written = report.sinks.iter().any(|sink| sink.counts.written > 0);
+        let has_written = may_have_written || report.sinks.iter().any(|sink| sink.counts.written > 0);
         report.can_continue =
             error.as_ref().is_some_and(|it| it.class == Class::Retry || (is_stage_error && has_written));
         report.error = error.map(|error| excerpt(&error.message, limits::MESSAGE_CHARS).into());

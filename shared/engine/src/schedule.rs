@@ -102,7 +102,8 @@ impl Engine {
         if let Some((job, last)) = &mut abandoned {
             let is_surprise = !start.fresh && start.replay.is_none() && last.value.report.read > 0;
             remark(&mut run.value.report.warnings, is_surprise.then(|| not_continued(&last.value)));
-            job.give_way(&mut last.value, &run.value).await?;
+            let is_repeated = booking.is_some_and(|booking| booking.repeats(&last.value));
+            job.give_way(&mut last.value, &run.value, is_repeated).await?;
             writes.push(last.put(keys::run(space, &job.ticket.run)));
         }
         let given_way = abandoned.as_ref().map(|(_, last)| &last.value);
@@ -233,15 +234,21 @@ fn source_changed(run: &Run) -> Error {
 
 impl Job {
     /// Ends this job's run in favour of `successor`, with the counts that its ledgers have if this plan leads to them.
-    async fn give_way(&self, run: &mut Run, successor: &Run) -> Result<()> {
+    /// If its event `is_repeated` by that one, they decide which rows are written, so it waits until they can be read.
+    async fn give_way(&self, run: &mut Run, successor: &Run, is_repeated: bool) -> Result<()> {
+        let (mut doubts, has_same_sinks) = (Vec::new(), run.sink_ids == successor.sink_ids);
         if (run.report.status == Status::Running || run.is_in_doubt) && run.may_be_loading() {
-            let doubts = match run.sink_ids == successor.sink_ids {
+            doubts = match has_same_sinks {
                 true => self.close_ledgers(run, false).await?,
                 false => vec![Error::fail("the pipeline's sinks have changed since")],
             };
-            remark(&mut run.report.warnings, doubts.iter().map(uncounted));
         }
+        if let Some(doubt) = doubts.first().filter(|_| is_repeated && has_same_sinks) {
+            return Err(Error::fail(format!("weir must first learn which of the event's rows were written: {doubt}")));
+        }
+        remark(&mut run.report.warnings, doubts.iter().map(uncounted));
         run.abandon(&format!("{} started afresh in its place", successor.report.run), successor.claimed_at);
+        run.is_in_doubt = !doubts.is_empty();
         Ok(())
     }
 }

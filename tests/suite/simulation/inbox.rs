@@ -62,8 +62,9 @@ async fn insist<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'stati
     panic!("{name} never succeeds:\n{}", world.events().join("\n"))
 }
 
+/// Mostly short enough for things to overlap.
 async fn pause() {
-    sleep(Duration::from_millis(fastrand::u64(..20_000))).await;
+    sleep(Duration::from_millis(fastrand::u64(..fastrand::choice([2000, 2000, 20_000]).unwrap()))).await;
 }
 
 /// Gives the event's rows, and whether it was acknowledged. One without a key cannot be sent again.
@@ -132,13 +133,14 @@ async fn keep_time(world: &Arc<World>, stored: &Stored) -> usize {
     times as usize
 }
 
-/// Stops whatever is running, at a random time. A stopped event is held.
-async fn meddle(world: &Arc<World>) {
+/// Perhaps stops an event's run, at a random time. Gives whether it tried to.
+async fn meddle(world: &Arc<World>) -> bool {
     pause().await;
-    if let Some(Report { run, .. }) = reports(world, "hook").await.into_iter().next().filter(|_| fastrand::bool()) {
-        let stop = async move |platform| Ok(Service(&platform).stop(&Space::default(), &run).await?);
-        drop(serve(world, "stop", stop).await);
-    }
+    let latest = reports(world, "hook").await.into_iter().next().filter(|_| fastrand::u8(..3) == 0);
+    let Some(Report { run, .. }) = latest else { return false };
+    let stop = async move |platform| Ok(Service(&platform).stop(&Space::default(), &run).await?);
+    drop(serve(world, "stop", stop).await);
+    true
 }
 
 async fn store(world: &Arc<World>, pipeline: &Pipeline) -> Stored {
@@ -188,11 +190,11 @@ async fn play(world: &Arc<World>) -> Result<(), String> {
         [store(world, &asked).await, store(world, &timed).await, store(world, &follower).await];
     world.allow_faults(fastrand::u32(..20));
     let mend = async {
-        sleep(Duration::from_secs(fastrand::u64(..60))).await;
+        pause().await;
         store(world, &hook(true)).await
     };
     let sending = join_all((1..fastrand::u64(2..7)).map(|number| send(world, &first, number)));
-    let (events, (), times, (), hook) =
+    let (events, (), times, is_meddled, hook) =
         tokio::join!(biased; sending, request(world, &asked), keep_time(world, &timed), meddle(world), mend);
     tend(world).await;
     sleep(TIMEOUT * 30).await;
@@ -200,9 +202,14 @@ async fn play(world: &Arc<World>) -> Result<(), String> {
     drain(world, &hook).await?;
 
     let written: Vec<u64> = world.state().targets.rows.values().flatten().copied().collect();
+    // An event that was stopped is held, and its report says if a ledger could not be read. Retrying it is a choice.
+    let is_warned = |report: &Report| report.warnings.iter().any(|it| it.contains("more rows may have been written"));
+    let was_risked =
+        is_meddled && reports(world, "hook").await.iter().any(|it| it.status != Status::Succeeded && is_warned(it));
     for (ids, is_owed) in events.iter().chain([&(REQUESTED.into(), true)]) {
         let counts: BTreeSet<_> = ids.iter().map(|id| written.iter().filter(|it| *it == id).count()).collect();
-        let is_sound = counts == [1].into() || (counts == [0].into() && !is_owed);
+        let is_sound =
+            counts == [1].into() || (counts == [0].into() && !is_owed) || (was_risked && !counts.contains(&0));
         ensure(is_sound, || format!("the rows {ids:?} were written {counts:?} times"))?;
     }
     let succeeded = async |name| -> Vec<_> {

@@ -21,7 +21,7 @@ pub struct Targets {
     pub rows: BTreeMap<(String, usize), Vec<u64>>,
     /// The endings that the callback was told of.
     pub told: Vec<String>,
-    /// By connection, as the locks are.
+    /// By pipeline and connection, as the locks are.
     ledgers: BTreeMap<String, Ledger>,
     /// The transaction that holds each lock.
     locks: BTreeMap<String, u64>,
@@ -48,8 +48,9 @@ fn ids(rows: &Rows) -> impl Iterator<Item = u64> {
 }
 
 impl Connection {
-    pub fn new(process: &Process, to: &Destination, all: &[plan::Sink], id: LedgerId) -> Self {
+    pub fn new(process: &Process, to: &Destination, all: &[plan::Sink], mut id: LedgerId) -> Self {
         let sinks = if id.connection.starts_with("callback") { Vec::new() } else { to.sinks.clone() };
+        id.connection = format!("{} of {}", id.connection, id.pipeline);
         let replaces = sinks.iter().copied().filter(|sink| all[*sink].sql().is_none_or(plan::SqlSink::replaces_all));
         let (process, replaces, written, cleared) = (process.clone(), replaces.collect(), Vec::new(), Vec::new());
         Self {

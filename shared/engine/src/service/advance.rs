@@ -69,7 +69,15 @@ impl Service<'_> {
             }
             (Need::GiveUp, Some(run)) => {
                 let error = Error::retry(format!("whatever ran it has died {} times", entry.value.tries));
-                engine.finish(&Ticket::of(&stored.space, &run.value), None, Ending::Caught(error)).await.map(|_| None)
+                engine.finish(&Ticket::of(&stored.space, &run.value), None, Ending::Caught(error)).await?;
+                match entry.value.by.is_kept() {
+                    true => {
+                        self.set_aside(&entry, &self.run(&stored.space, &run.value.report.run).await?.value, true)
+                            .await?
+                    }
+                    false => drop(self.remove(stored, &entry).await?),
+                }
+                Ok(None)
             }
             (need @ (Need::StepAside | Need::Hold), Some(run)) => {
                 self.set_aside(&entry, &run.value, need == Need::Hold).await.map(|()| None)

@@ -72,6 +72,11 @@ impl Booking {
         run.as_deref().filter(|_| self.promised().is_none()).or(earlier.as_deref())
     }
 
+    /// Whether the entry is an event, and this run has had it.
+    pub fn repeats(&self, run: &Run) -> bool {
+        run.reads_an_event() && self.earlier() == Some(&run.report.run)
+    }
+
     /// Gives the writes that commit with the run's start.
     pub fn tie(&self, run: &mut Run, pipeline: &Pipeline, plan: &Plan, earlier: Option<&Run>) -> Result<Vec<Write>> {
         let mut entry = self.entry.value.clone();
@@ -111,10 +116,14 @@ impl Run {
         self.served.as_ref().and_then(|served| served.had.get(sink).copied()).unwrap_or(0)
     }
 
+    /// Its positions mean the same in any other run of its entry.
+    pub(crate) fn reads_an_event(&self) -> bool {
+        self.served.as_ref().is_some_and(|served| served.records.is_some())
+    }
+
     /// Whether a new run of the same entry would give no sink a row twice.
     pub(super) fn can_be_repeated(&self) -> bool {
-        let knows_rows = self.served.as_ref().is_some_and(|served| served.records.is_some());
-        self.report.status == Status::Failed
-            && (knows_rows || self.report.sinks.iter().all(|it| it.counts.written == 0))
+        let is_untouched = || self.report.sinks.iter().all(|sink| sink.counts.written == 0);
+        self.report.status == Status::Failed && !self.is_in_doubt && (self.reads_an_event() || is_untouched())
     }
 }

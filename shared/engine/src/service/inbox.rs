@@ -141,8 +141,7 @@ impl Service<'_> {
         let now = Entry::place(id, Lane::Triggers, self.engine().host.now());
         loop {
             let entries = self.entries(id, Some(&now), AT_ONCE).await?;
-            let later =
-                entries.iter().filter(|it| it.value.lane == Lane::Triggers && it.value.due != it.value.received_at);
+            let later = entries.iter().filter(|it| it.value.is_put_off());
             let writes: Vec<_> = later.flat_map(|entry| entry.becomes(&entry.value.again())).collect();
             if writes.is_empty() {
                 return Ok(());
@@ -204,6 +203,10 @@ impl Service<'_> {
 }
 
 impl Entry {
+    fn is_put_off(&self) -> bool {
+        self.lane == Lane::Triggers && self.run.is_none() && self.due != self.received_at
+    }
+
     /// In the place in line that it first had.
     fn again(&self) -> Self {
         Self { lane: Lane::Triggers, due: self.received_at, ..self.clone() }
