@@ -111,3 +111,20 @@ def test_a_sample_starts_a_stored_pipeline(stack, api, admin_token, database, na
     stack.settle()
 
     assert notes(database) == [STARTING[name]]
+
+
+@pytest.mark.parametrize(
+    ("part", "text", "status"),
+    [
+        ("rawQueryString", 'space="<a b>"', 400),
+        ("rawPath", '/v1/pipelines/"<a b>`^%zz/runs', 404),
+    ],
+)
+def test_an_address_that_is_not_escaped_is_refused(stack, admin_token, logs, part, text, status):
+    event = sample("api.json") | {part: text}
+    event["headers"]["authorization"] = f"Bearer {admin_token}"
+
+    reply = stack.invoke("api", event)
+
+    assert reply["statusCode"] == status
+    assert reply["headers"]["content-type"] == "application/problem+json"
