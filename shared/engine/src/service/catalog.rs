@@ -62,7 +62,8 @@ fn missing(space: &Space, pipeline: &str) -> Denial {
 impl Service<'_> {
     /// By its name or, failing that, its number.
     pub async fn find(self, space: &Space, pipeline: &str) -> Result<Stored, Denial> {
-        let number = self.number_of(space, pipeline).await?.or(pipeline.parse().ok());
+        let spelled = pipeline.parse().ok().filter(|number: &u64| number.to_string() == pipeline);
+        let number = self.number_of(space, pipeline).await?.or(spelled);
         let stored = if let Some(number) = number { self.numbered(number).await? } else { None };
         stored.filter(|stored| stored.space == *space).ok_or_else(|| missing(space, pipeline))
     }
