@@ -115,6 +115,8 @@ impl Service<'_> {
             run => run?.value,
         };
         let result = run.as_batch(&self.engine().report(&run).await?);
-        result.filter(|result| result.batch_name == stored.name).ok_or_else(missing)
+        let is_own =
+            |result: &BatchResult| result.batch_name == stored.name && stored.batch_id() == Some(result.batch_id);
+        result.filter(is_own).ok_or_else(missing)
     }
 }
