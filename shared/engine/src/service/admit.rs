@@ -21,7 +21,7 @@ pub struct Asked {
     pub params: Params,
     /// Abandon a run that was cut short, in place of continuing it.
     pub fresh: bool,
-    /// Requests with the same one get the same run.
+    /// Starts with the same one get the same run, and so do replays of one run.
     pub key: Option<String>,
     /// Send this run's rejected rows in place of the source's.
     pub replay: Option<String>,
@@ -34,7 +34,8 @@ impl Service<'_> {
     pub async fn start(self, stored: &Stored, asked: Asked) -> Result<Report, Denial> {
         let engine = self.engine();
         let key = asked.key.clone().unwrap_or_else(|| keys::new_id(engine.now()));
-        let delivery = Delivery::new(engine, stored.id, &["request", &key]);
+        let delivery =
+            Delivery::new(engine, stored.id, &["request", &key, asked.replay.as_deref().unwrap_or_default()]);
         let run = loop {
             if let Some(receipt) = delivery.receipt().await? {
                 break receipt.id;
