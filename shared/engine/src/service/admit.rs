@@ -55,8 +55,12 @@ impl Service<'_> {
         stored.check_enabled()?;
         let mut start =
             Start { params: asked.params.clone(), ..Start::new(self.pipeline(stored).await?, space.clone()) };
-        if let Some(run) = &asked.replay {
-            start = engine.as_replay(start, run).await?.0;
+        match &asked.replay {
+            Some(run) => {
+                self.run(space, run).await?.value.check_replayable()?;
+                start = engine.as_replay(start, run).await?.0;
+            }
+            None => start.pipeline.require_event()?,
         }
         let plan = engine.trial(&start, Purpose::Check).await?.plan;
         let mut entry = Entry {
@@ -148,6 +152,17 @@ impl Run {
     fn is_serving(&self, start: &Start) -> bool {
         let is_same = self.params == start.params && self.report.replay_of == start.replay;
         is_same && self.served.is_some() && self.report.status == Status::Running && !self.is_stopping
+    }
+
+    fn check_replayable(&self) -> Result<(), Denial> {
+        let run = &self.report.run;
+        match self.report.status {
+            Status::Running => Err(Denial::Conflict(format!("the run {run} has not ended"))),
+            _ if !self.has_begun() => {
+                Err(Denial::Invalid(format!("the run {run} never began, so it rejected no rows")))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A run that has an id and a report, and has not begun.
