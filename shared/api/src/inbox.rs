@@ -4,9 +4,9 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::http::{HeaderMap, StatusCode};
 use serde::Serialize;
-use serde::de::IgnoredAny;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
+use weir_core::json;
 use weir_engine::Waiting;
 
 use crate::access::{Admin, Reader, Runner, Sender};
@@ -47,8 +47,7 @@ async fn post_event(
 ) -> Result<(StatusCode, Json<Accepted>), Problem> {
     let stored = scope.pipeline(&pipeline).await?;
     let body = if stored.takes_event { input::text(&body, "the event")? } else { "null".into() };
-    serde_json::from_str::<IgnoredAny>(&body)
-        .map_err(|error| Problem::malformed(format!("the event is not JSON: {error}")))?;
+    json::validate(&body).map_err(|error| Problem::malformed(format!("the event is not JSON: {error}")))?;
     let name = scope.service().post_event(&stored, &body, input::idempotency_key(&headers).as_deref()).await?;
     Ok((StatusCode::ACCEPTED, Json(Accepted { name })))
 }
