@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::error::Error;
 
 use axum::extract::{self, FromRequestParts};
 use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use encoding_rs::UTF_8;
 use serde::de::DeserializeOwned;
-use serde_json::error::Category;
 use serde_json::value::RawValue;
 use weir_core::json;
 use weir_core::plan::Params;
@@ -26,7 +26,7 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let path = extract::Path::from_request_parts(parts, state).await;
-        path.map(|path| Self(path.0)).map_err(|error| Problem::not_found(error.body_text()))
+        path.map(|path| Self(path.0)).map_err(|_| Problem::not_found("there is nothing at this address"))
     }
 }
 
@@ -34,8 +34,9 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let query = extract::Query::try_from_uri(&parts.uri);
-        query.map(|query| Self(query.0)).map_err(|error| Problem::malformed(error.body_text()))
+        let query = extract::Query::try_from_uri(&parts.uri)
+            .map_err(|error| Problem::malformed(format!("the query: {}", error.source().unwrap_or(&error))));
+        query.map(|query| Self(query.0))
     }
 }
 
@@ -51,15 +52,13 @@ pub fn text<'a>(bytes: &'a [u8], what: &str) -> Result<Cow<'a, str>, Problem> {
 pub fn object<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     let text = text(body, "the body")?;
     let text = Some(text.trim()).filter(|text| !text.is_empty()).unwrap_or("{}");
-    let parsed = serde_json::from_str(text).map_err(|error| {
-        let cause = mask_credentials(&excerpt(&error.to_string(), 500));
-        match error.classify() {
-            Category::Data => Problem::invalid(format!("the body: {cause}")),
-            _ => Problem::malformed(format!("the body is not JSON: {cause}")),
-        }
-    })?;
+    let text = json::validate(text).map_err(|error| Problem::malformed(format!("the body is not JSON: {error}")))?;
     // serde would take a list for a struct.
-    if text.starts_with('[') { Err(Problem::invalid("the body must be a JSON object")) } else { Ok(parsed) }
+    if !text.starts_with('{') {
+        return Err(Problem::invalid("the body must be a JSON object"));
+    }
+    let unfit = |error: serde_json::Error| mask_credentials(&excerpt(&error.to_string(), 500));
+    serde_json::from_str(text).map_err(|error| Problem::invalid(format!("the body: {}", unfit(error))))
 }
 
 /// Parameters as JSON has them. They stay text, so that no number passes through a float.

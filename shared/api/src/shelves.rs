@@ -52,10 +52,15 @@ impl Named {
     }
 }
 
-/// A wrong name is not quoted, since it may well be the value.
+/// Nothing that is wrong is quoted, since it may well be the value.
 fn setting(name: &str, body: &[u8]) -> Result<String, Problem> {
     parse_name(name).map_err(Problem::invalid)?;
-    let value = input::value(&input::object::<Setting>(body)?.value);
+    let setting = input::object(body).map_err(|problem| match problem.status {
+        422 => Problem::invalid(r#"the body is {"value": …}, and has nothing else"#),
+        _ => problem,
+    });
+    let Setting { value } = setting?;
+    let value = input::value(&value);
     let value = value.ok_or_else(|| Problem::invalid("the value cannot be null; delete the name instead"))?;
     let too_large = || Problem::invalid(format!("the value is larger than {} KB", VALUE_BYTES / 1024));
     if value.len() > VALUE_BYTES { Err(too_large()) } else { Ok(value) }
