@@ -2,9 +2,11 @@
 
 use axum::Json;
 use axum::body::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
+use weir_core::json;
 use weir_engine::{Adjustment, Denial, Watermark};
 
 use crate::access::{Admin, Reader, Scope};
@@ -21,11 +23,24 @@ pub fn routes() -> Routes {
 #[serde(default, deny_unknown_fields)]
 pub struct Marking {
     /// Where the next run starts, less `lookback`.
+    #[serde(deserialize_with = "as_text")]
+    #[schema(value_type = Value)]
     pub value: Option<String>,
     /// Only for these values of `per`.
+    #[serde(deserialize_with = "as_texts")]
+    #[schema(value_type = Option<Vec<Value>>)]
     pub per: Option<Vec<String>>,
     /// In place of a value: the watermarks stay, though the source or a sink now points elsewhere.
     pub keep: bool,
+}
+
+fn as_text<'de, D: Deserializer<'de>>(given: D) -> Result<Option<String>, D::Error> {
+    Ok(input::value(Deserialize::deserialize(given)?))
+}
+
+fn as_texts<'de, D: Deserializer<'de>>(given: D) -> Result<Option<Vec<String>>, D::Error> {
+    let values = Option::<Vec<&RawValue>>::deserialize(given)?;
+    Ok(values.map(|values| values.iter().map(|value| json::unquoted(value.get()).into()).collect()))
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
