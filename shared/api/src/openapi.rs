@@ -2,8 +2,9 @@
 
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, Info, OpenApi, Ref, Required, ResponseBuilder};
+use utoipa::openapi::{Content, Info, ObjectBuilder, OpenApi, Ref, Required, ResponseBuilder, Type};
 use utoipa::{PartialSchema, ToSchema};
+use weir_core::limits::NAME_BYTES;
 
 use crate::problem::{self, MistakeAt, Problem};
 
@@ -46,11 +47,17 @@ fn complete(path: &str, operation: &mut Operation) {
         operation.responses.responses.insert(status.into(), response.into());
     }
     let in_path = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')).map(in_path);
-    let space = ParameterBuilder::new().name("space").parameter_in(ParameterIn::Query).schema(Some(String::schema()));
-    let space =
-        path.starts_with("/v1").then(|| space.description(Some("By default the token's, or `default`")).build());
+    let space = path.starts_with("/v1").then(space);
     let own = operation.parameters.take().unwrap_or_default();
     operation.parameters = Some(in_path.chain(space).map(Into::into).chain(own).collect());
+}
+
+fn space() -> Parameter {
+    let part = "[A-Za-z0-9][A-Za-z0-9_.-]*";
+    let name = ObjectBuilder::new().schema_type(Type::String).max_length(Some(NAME_BYTES));
+    let parameter = ParameterBuilder::new().name("space").parameter_in(ParameterIn::Query);
+    let parameter = parameter.description(Some("By default the token's, or `default`"));
+    parameter.schema(Some(name.pattern(Some(format!("^{part}(/{part})*$"))))).build()
 }
 
 fn in_path(name: &str) -> Parameter {

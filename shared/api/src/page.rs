@@ -29,7 +29,7 @@ pub struct Paging {
     after: Option<String>,
     /// The most items to give. A page also ends at 1,000 items or 4 MB.
     #[param(minimum = 1, default = 100)]
-    limit: Option<u64>,
+    limit: Option<i64>,
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Paging {
@@ -37,7 +37,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Paging {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         match Query::<Self>::from_request_parts(parts, state).await?.0 {
-            Self { limit: Some(0), .. } => Err(Problem::malformed("`limit` is at least 1")),
+            Self { limit: Some(..=0), .. } => Err(Problem::malformed("`limit` is at least 1")),
             Self { after: Some(after), .. } if after.len() > CURSOR_BYTES => Err(wrong_cursor()),
             paging => Ok(paging),
         }
@@ -60,7 +60,7 @@ impl Paging {
 
     /// How many items to fetch: one more than is given, to tell whether there is another page.
     pub fn wanted(&self) -> usize {
-        self.limit.map_or(DEFAULT_ITEMS, |limit| limit.min(PAGE_ITEMS as u64) as usize) + 1
+        self.limit.map_or(DEFAULT_ITEMS, |limit| limit.min(PAGE_ITEMS as i64) as usize) + 1
     }
 
     /// `fetched` has each item after its cursor.
