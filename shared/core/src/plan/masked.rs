@@ -3,7 +3,7 @@
 use super::Pipeline;
 use super::yaml::{Entry, Kind, Node};
 use crate::expr::{Piece, Template};
-use crate::mistake::Span;
+use crate::mistake::{Document, Span};
 use crate::redact::credential_spans;
 
 /// Where a request has names of the user's choosing, and the words that make one a credential's.
@@ -40,6 +40,18 @@ impl Pipeline {
             done = done.max(span.end);
         }
         masked + &text[done..]
+    }
+}
+
+/// Keeps those out of the lines that mistakes quote, too. A template stays, since the mistake may be in it.
+pub(super) fn hide(root: &Node, document: &mut Document) {
+    let mut masks = Vec::new();
+    find(root, Within::Settings, document.text(), &mut masks);
+    for (span, _) in masks {
+        let span = span.start..span.end.min(document.line(span.start).end);
+        if document.text().get(span.clone()).is_some_and(|text| !text.contains("${")) {
+            document.hide(span);
+        }
     }
 }
 
