@@ -1,0 +1,1 @@
+"""One suite for both hosts of the HTTP API: `weir serve`, and the `api` function."""

@@ -1,0 +1,41 @@
+from contextlib import closing
+
+import pytest
+
+from rig.caller import Caller
+from rig.peer import Peer
+from rig.server import Server
+
+ADMIN_TOKEN = "the-admin-token"
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with closing(Server(tmp_path_factory.mktemp("serve"), WEIR_ADMIN_TOKEN=ADMIN_TOKEN)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["serve"])
+def host(request):
+    """Bears the token that may do everything."""
+    return Caller.at(request.getfixturevalue("server").url, ADMIN_TOKEN)
+
+
+@pytest.fixture
+def admin(host):
+    admin = host.in_new_space()
+    yield admin
+    # An event whose run has failed would be tried again while other tests run.
+    for pipeline in admin.items("/v1/pipelines"):
+        admin.delete(f"/v1/pipelines/{pipeline['id']}")
+
+
+@pytest.fixture
+def anyone(host):
+    return host.bearing(None)
+
+
+@pytest.fixture
+def peer():
+    with closing(Peer()) as peer:
+        yield peer
