@@ -9,6 +9,7 @@ mod confinement;
 mod continuing;
 mod datasets;
 mod docs;
+mod etl;
 mod examples;
 mod expressions;
 mod formats;

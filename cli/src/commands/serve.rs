@@ -39,7 +39,7 @@ pub async fn serve(args: Args, place: &Place) -> Result<(), Exit> {
         warn("weir speaks plain HTTP, so tokens and secrets cross the network unencrypted unless a proxy adds TLS");
     }
     say(format_args!("listening on http://{address}"));
-    let app = weir_api::router(machine).layer(map_request(note_caller));
+    let app = weir_api::router(machine.clone()).merge(weir_api::etl(machine)).layer(map_request(note_caller));
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     Ok(axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).await.map_err(unusable)?)
 }

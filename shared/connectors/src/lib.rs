@@ -2,6 +2,7 @@
 
 mod access;
 mod backoff;
+mod browser;
 mod dataset;
 mod destination;
 mod dictionary;
@@ -20,6 +21,7 @@ mod sql;
 
 pub use access::{Access, Locker, Remembered, Scripts, Storage};
 pub use backoff::Backoff;
+pub use browser::{Browser, browse};
 pub use dataset::Snapshot;
 pub use destination::{Destination, check_sink, file_sizes};
 pub use dictionary::Dictionary;

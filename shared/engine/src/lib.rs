@@ -69,6 +69,7 @@ pub use shelf::Shelf;
 pub use store::{Item, Key, Order, Store, Write};
 pub use summaries::Summaries;
 pub use watermark::{Adjustment, Watermark};
+pub use weir_connectors::{Browser, browse};
 
 /// Where runs are kept, and what they run on.
 #[derive(Clone)]

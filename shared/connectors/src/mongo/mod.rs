@@ -1,5 +1,6 @@
 //! MongoDB as a source. A task reads the documents and writes them as JSON records, and the source makes rows of those.
 
+mod browser;
 mod connect;
 mod error;
 mod mismatch;
@@ -9,6 +10,7 @@ mod reading;
 mod record;
 mod source;
 
+pub use browser::MongoBrowser;
 pub use source::{MongoSource, decode};
 use weir_core::{Error, Result};
 

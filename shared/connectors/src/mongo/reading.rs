@@ -53,13 +53,7 @@ impl Reading {
     ///
     /// To a query, a collection that does not exist is empty, and a `replace` would then empty its table.
     pub async fn is_plain(&self) -> Result<bool> {
-        // Whoever may read a collection may ask this much.
-        let command = doc! {"listCollections": 1, "nameOnly": true, "authorizedCollections": true};
-        let mut listing = self.database.run_cursor_command(command);
-        if let Some(preference) = self.database.selection_criteria() {
-            listing = listing.selection_criteria(preference.clone());
-        }
-        let all: Vec<Document> = listing.await.map_err(classed)?.try_collect().await.map_err(classed)?;
+        let all = collections(&self.database).await?;
         let (wanted, names) = (&self.settings.collection, all.iter().map(|it| it.get_str("name").unwrap_or_default()));
         let Some(found) = names.clone().position(|name| name == wanted) else {
             let hint = if all.is_empty() { ", nor any other".into() } else { or_else(wanted, names) };
@@ -105,6 +99,16 @@ impl Reading {
         }
         find.batch().await.map_err(classed)
     }
+}
+
+/// The `name` and the `type` of each. Whoever may read a collection may ask this much.
+pub async fn collections(database: &Database) -> Result<Vec<Document>> {
+    let command = doc! {"listCollections": 1, "nameOnly": true, "authorizedCollections": true};
+    let mut listing = database.run_cursor_command(command);
+    if let Some(preference) = database.selection_criteria() {
+        listing = listing.selection_criteria(preference.clone());
+    }
+    listing.await.map_err(classed)?.try_collect().await.map_err(classed)
 }
 
 /// Ends with the last document, with an error, or once nobody listens.

@@ -1,6 +1,7 @@
 //! Databases as sources, sinks and dictionaries. What they all share is here; what differs is behind [`Dialect`].
 
 mod bound;
+mod browser;
 mod cell;
 mod change;
 mod database;
@@ -27,6 +28,7 @@ mod view;
 
 use std::time::Duration;
 
+pub use browser::SqlBrowser;
 pub use cell::{Cell, Record};
 pub use database::{Database, Located};
 use dialect::{Dialect, Purpose};

@@ -2,7 +2,7 @@ use super::filled::Filled;
 use super::reader::Reader;
 use super::server::Server;
 use super::yaml::Node;
-use super::{Folder, LocalPath};
+use super::{Definition, Folder, LocalPath};
 use crate::mistake::Mistake;
 use crate::space;
 use crate::sql::Flavor;
@@ -42,14 +42,11 @@ impl Connection {
 
     /// Checks a URL that is kept under a name, which may be MongoDB's, and gives it without its secrets.
     pub fn shown(url: &str) -> Result<String, String> {
-        let anywhere = Folder { path: Some("".into()), is_confined: false };
-        if is_mongodb(url) {
-            return parse_mongodb(url, &anywhere).map(|server| server.to_string());
-        }
-        let any_scheme = |message| if message == SCHEMES { ALL_SCHEMES.into() } else { message };
-        Ok(match Self::parse(url, &anywhere).map_err(any_scheme)? {
-            Self::Postgres(server) | Self::MySql(server) => server.to_string(),
-            Self::Sqlite(_) => url.into(),
+        Ok(match AnyConnection::to_show(url)? {
+            AnyConnection::Sql(Self::Postgres(server) | Self::MySql(server)) | AnyConnection::MongoDb(server) => {
+                server.to_string()
+            }
+            AnyConnection::Sql(Self::Sqlite(_)) => url.into(),
         })
     }
 
@@ -58,6 +55,32 @@ impl Connection {
             Self::Postgres(_) => Flavor::Postgres,
             Self::MySql(_) => Flavor::MySql,
             Self::Sqlite(_) => Flavor::Sqlite,
+        }
+    }
+}
+
+/// What a name among the connections may stand for.
+pub enum AnyConnection {
+    Sql(Connection),
+    MongoDb(Server),
+}
+
+impl AnyConnection {
+    /// As the pipeline of this definition would have it.
+    pub fn to_use(url: &str, definition: &Definition) -> Result<Self, String> {
+        Self::parse(url, &definition.local_folder())
+    }
+
+    /// With its paths as they are written, wherever they lead.
+    pub fn to_show(url: &str) -> Result<Self, String> {
+        Self::parse(url, &Folder { path: Some("".into()), is_confined: false })
+    }
+
+    fn parse(url: &str, folder: &Folder) -> Result<Self, String> {
+        let any_scheme = |message| if message == SCHEMES { ALL_SCHEMES.into() } else { message };
+        match is_mongodb(url) {
+            true => parse_mongodb(url, folder).map(Self::MongoDb),
+            false => Connection::parse(url, folder).map(Self::Sql).map_err(any_scheme),
         }
     }
 }

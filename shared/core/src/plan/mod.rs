@@ -45,7 +45,7 @@ use std::sync::Arc;
 use attached::{Attachments, Loader};
 pub use callback::Callback;
 pub use confinement::{Confinement, Folder, LocalPath, SQLITE_COMPANIONS};
-pub use connection::Connection;
+pub use connection::{AnyConnection, Connection};
 pub use dataset::{DatasetSink, DatasetSource, Share};
 pub use event::EventSource;
 pub use file::{File, Format};

@@ -10,6 +10,7 @@ mod advance;
 mod batch;
 mod booking;
 mod catalog;
+mod connections;
 mod entry;
 mod inbox;
 mod need;

@@ -91,6 +91,11 @@ pub fn all() -> impl Iterator<Item = &'static Function> {
     in_groups(|_| true)
 }
 
+/// Those that a task's expressions call by name.
+pub fn of_tasks() -> impl Iterator<Item = &'static Function> {
+    names().chain(task::names()).filter_map(|name| of_task(name).ok())
+}
+
 /// The function, or a message and perhaps advice.
 pub fn named(name: &str) -> Result<&'static Function, (String, Option<String>)> {
     let is_it = |known: &&str| known.eq_ignore_ascii_case(name);
@@ -109,7 +114,12 @@ fn names<'a>() -> impl Iterator<Item = &'a str> {
 impl Function {
     /// Each way to call it, with types.
     pub fn forms(&self) -> impl Iterator<Item = String> {
-        self.signatures.iter().map(|one| format!("{} → {}", self.written(&one.param_names()), one.returns.name()))
+        self.types().map(|(params, result)| format!("{} → {result}", self.written(&params)))
+    }
+
+    /// For each way to call it, those of the parameters and that of the result.
+    pub fn types(&self) -> impl Iterator<Item = (Vec<&'static str>, &'static str)> {
+        self.signatures.iter().map(|one| (one.param_names(), one.returns.name()))
     }
 
     /// A call with these arguments, in the syntax of a function or of an operator.
