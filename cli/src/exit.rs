@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use console::style;
+use weir_api::Problem;
 use weir_core::Error;
 use weir_core::mistake::Mistakes;
 use weir_engine::Refusal;
@@ -14,15 +15,37 @@ pub enum Exit {
     /// The output has said why.
     FailedAsShown,
     Mistakes(Mistakes),
+    /// By the service.
+    Refused(Problem),
     Wrong(String),
     WrongAsShown,
     /// Nobody reads the output any more, as after `| head`.
     OutputClosed,
 }
 
+impl Exit {
+    /// Without colour. Empty if it has been shown.
+    pub fn message(&self) -> String {
+        match self {
+            Self::Failed(Error { message, .. })
+            | Self::Refused(Problem { detail: message, .. })
+            | Self::Wrong(message) => message.clone(),
+            Self::Mistakes(mistakes) => mistakes.to_string(),
+            Self::FailedAsShown | Self::WrongAsShown | Self::OutputClosed => String::new(),
+        }
+    }
+
+    /// With the same status, and nothing more to say.
+    pub fn as_shown(&self) -> Self {
+        if code(self) < 2 { Self::FailedAsShown } else { Self::WrongAsShown }
+    }
+}
+
 pub fn show(exit: &Exit) {
     match exit {
-        Exit::Failed(Error { message, .. }) | Exit::Wrong(message) => {
+        // Mistakes come with their own labels.
+        Exit::Refused(Problem { detail, .. }) if detail.starts_with("error: ") => say(inert(detail) + "\n"),
+        Exit::Failed(Error { message, .. }) | Exit::Refused(Problem { detail: message, .. }) | Exit::Wrong(message) => {
             say(format_args!("{} {}", style("error:").red().bold().for_stderr(), inert(message)));
         }
         Exit::Mistakes(mistakes) => say(format_args!("{}\n", mistakes.render(console::colors_enabled_stderr()))),
@@ -33,7 +56,8 @@ pub fn show(exit: &Exit) {
 fn code(exit: &Exit) -> u8 {
     match exit {
         Exit::OutputClosed => 0,
-        Exit::Failed(_) | Exit::FailedAsShown => 1,
+        Exit::Refused(Problem { status: 400 | 413 | 422, .. }) => 2,
+        Exit::Failed(_) | Exit::FailedAsShown | Exit::Refused(_) => 1,
         Exit::Mistakes(_) | Exit::Wrong(_) | Exit::WrongAsShown => 2,
     }
 }
@@ -45,11 +69,7 @@ pub fn status(done: Result<(), Exit>) -> ExitCode {
 /// Shows the problems of several files, and ends as the worst of them does.
 pub fn after_all(problems: &[Exit]) -> Result<(), Exit> {
     problems.iter().for_each(show);
-    match problems {
-        [] => Ok(()),
-        _ if problems.iter().all(|problem| code(problem) < 2) => Err(Exit::FailedAsShown),
-        _ => Err(Exit::WrongAsShown),
-    }
+    problems.iter().max_by_key(|problem| code(problem)).map_or(Ok(()), |worst| Err(worst.as_shown()))
 }
 
 impl From<Error> for Exit {

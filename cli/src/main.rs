@@ -1,9 +1,14 @@
 //! The `weir` command. Results go to standard output; progress and logs go to standard error.
 
+// The futures of whole runs nest deeply.
+#![recursion_limit = "256"]
+
+mod client;
 mod commands;
 mod demo;
 mod exit;
 mod files;
+mod follow;
 mod progress;
 mod report;
 mod start;
@@ -14,7 +19,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    check, dataset, eval, functions, log, preview, rejects, replay, run, runs, schema, serve, stored, test, watermark,
+    check, dataset, eval, functions, inbox, log, pipelines, preview, rejects, replay, run, runs, schema, serve, stored,
+    submit, task, test, token, watermark,
 };
 use start::Place;
 use weir_core::redact::mask_credentials;
@@ -57,6 +63,8 @@ enum Command {
     /// List a run's rejected rows
     Rejects(rejects::Args),
     /// Send a run's rejected rows through the mended pipeline, to the sinks that did not get them
+    ///
+    /// With WEIR_URL set, FILE is first submitted, and stays the stored pipeline's latest version.
     Replay(replay::Args),
     /// Keep databases' URLs under names, for `connection: NAME`
     #[command(subcommand)]
@@ -75,6 +83,28 @@ enum Command {
     Dataset(dataset::Action),
     /// Serve the HTTP API, and run stored pipelines as their triggers say
     Serve(serve::Args),
+    /// Store a pipeline or a new version of it, with the files that it names
+    Submit(submit::Args),
+    /// Start a stored pipeline and print the run's id
+    ///
+    /// With neither WEIR_URL nor a `weir serve` on this machine, the command drives the run itself, as with --wait, and
+    /// the pipeline's files are those under the current folder.
+    Start(commands::start::Args),
+    /// Stop a run; what it has committed stays
+    Stop(commands::start::StopArgs),
+    /// List the stored pipelines, or show or delete one
+    Pipelines(pipelines::Args),
+    /// Let a stored pipeline be started and triggered again
+    Enable(pipelines::Which),
+    /// Keep a stored pipeline from being started or triggered
+    Disable(pipelines::Which),
+    /// List the starts and events that wait for a stored pipeline, or retry or discard one
+    Inbox(inbox::Args),
+    /// Make, list or revoke tokens of the HTTP API
+    #[command(subcommand)]
+    Token(token::Action),
+    #[command(flatten)]
+    Task(task::Action),
     /// Load a sample API into SQLite, with no network
     Demo(demo::Args),
 }
@@ -103,12 +133,21 @@ async fn main() -> ExitCode {
         Command::Rejects(args) => rejects::rejects(&args, &place).await,
         Command::Replay(args) => replay::replay(args, &place).await,
         Command::Test(args) => test::test(&args, &place).await,
-        Command::Connection(action) => stored::vault(Vault::Connections, action, &place).await,
-        Command::Secret(action) => stored::vault(Vault::Secrets, action, &place).await,
+        Command::Connection(action) => stored::act(action, Some(Vault::Connections), &place).await,
+        Command::Secret(action) => stored::act(action, Some(Vault::Secrets), &place).await,
         Command::Var(action) => stored::variable(action, &place).await,
         Command::Watermark(action) => watermark::watermark(action, &place).await,
         Command::Dataset(action) => dataset::dataset(action, &place).await,
         Command::Serve(args) => serve::serve(args, &place).await,
+        Command::Submit(args) => submit::submit(&args, &place).await,
+        Command::Start(args) => commands::start::start(args, &place).await,
+        Command::Stop(args) => commands::start::stop(&args, &place).await,
+        Command::Pipelines(args) => pipelines::pipelines(args, &place).await,
+        Command::Enable(which) => pipelines::set_enabled(&which, true, &place).await,
+        Command::Disable(which) => pipelines::set_enabled(&which, false, &place).await,
+        Command::Inbox(args) => inbox::inbox(args, &place).await,
+        Command::Token(action) => token::token(action, &place).await,
+        Command::Task(action) => task::task(action, &place).await,
         Command::Demo(args) => demo::demo(&args, &place).await,
     })
 }

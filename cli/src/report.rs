@@ -3,14 +3,23 @@
 mod summaries;
 
 use console::{StyledObject, style};
+use serde::Serialize;
 use weir_core::wording::{counted, grouped};
 use weir_engine::{Report, SinkReport, Status};
 
 use crate::table::{Table, cell};
 use crate::terminal::inert;
 
-pub fn json_line(report: &Report) -> String {
-    serde_json::to_string(report).expect("a report is plain data") + "\n"
+pub fn json_line(item: &impl Serialize) -> String {
+    serde_json::to_string(item).expect("it is plain data") + "\n"
+}
+
+pub fn json_lines(items: &[impl Serialize]) -> String {
+    items.iter().map(json_line).collect()
+}
+
+pub fn renderer(as_json: bool) -> fn(&Report) -> String {
+    if as_json { json_line } else { readable }
 }
 
 pub fn status(report: &Report) -> StyledObject<&'static str> {

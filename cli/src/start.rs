@@ -13,12 +13,17 @@ use crate::files::{self, Unusable};
 
 #[derive(clap::Args)]
 pub struct Place {
-    /// The tenant, project and environment that pipelines and runs belong to
-    #[arg(long, global = true, env = "WEIR_SPACE", default_value = "default", display_order = 100)]
-    pub space: Space,
+    /// The tenant, project and environment that pipelines and runs belong to [default: default, or the token's]
+    #[arg(long = "space", value_name = "SPACE", global = true, env = "WEIR_SPACE", display_order = 100)]
+    pub given_space: Option<Space>,
 }
 
 impl Place {
+    /// On this machine.
+    pub fn space(&self) -> Space {
+        self.given_space.clone().unwrap_or_default()
+    }
+
     pub fn home(&self) -> Result<Home, Exit> {
         Ok(Home::open(&files::home_folder().map_err(Exit::Wrong)?)?)
     }
@@ -40,7 +45,7 @@ impl StartArgs {
     pub fn start(self, place: &Place) -> Result<Start, Exit> {
         let pipeline = pipeline(&self.file, self.set)?;
         let params = self.params.into_iter().map(|(name, value)| (name, Some(value))).collect();
-        Ok(Start { params, ..Start::new(pipeline, place.space.clone()) })
+        Ok(Start { params, ..Start::new(pipeline, place.space()) })
     }
 }
 

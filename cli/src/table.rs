@@ -1,7 +1,9 @@
 //! Text in aligned columns.
 
+use std::fmt::Debug;
+
 use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
-use weir_core::rows::Batch;
+use weir_core::rows::{Batch, Field};
 use weir_core::value::{Value, Zone};
 
 use crate::terminal::inert;
@@ -53,17 +55,29 @@ pub fn null() -> String {
     style("NULL").dim().to_string()
 }
 
-/// With each column's type under its name.
-pub fn of_rows(batches: &[Batch], zone: &Zone) -> Option<Table> {
-    let fields = &batches.last().filter(|batch| !batch.fields.is_empty())?.fields;
-    let mut table = Table::new(fields.iter().map(|field| (&*field.name, field.ty.is_number())));
-    table.push(fields.iter().map(|field| style(field.ty).dim().to_string()));
-    let shown = |value: Value<'_>| match value {
+/// A variant whose name is one word.
+pub fn word(variant: impl Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
+pub fn value(value: Value<'_>, zone: &Zone) -> String {
+    match value {
         Value::Null => null(),
         _ => cell(&value.to_text(zone).unwrap_or_else(|_| value.quoted(zone))),
-    };
+    }
+}
+
+/// With each column's type under its name.
+pub fn of_fields(fields: &[Field]) -> Table {
+    let mut table = Table::new(fields.iter().map(|field| (&*field.name, field.ty.is_number())));
+    table.push(fields.iter().map(|field| style(field.ty).dim().to_string()));
+    table
+}
+
+pub fn of_rows(batches: &[Batch], zone: &Zone) -> Option<Table> {
+    let mut table = of_fields(&batches.last().filter(|batch| !batch.fields.is_empty())?.fields);
     for batch in batches {
-        (0..batch.len).for_each(|row| table.push(batch.columns.iter().map(|column| shown(column.get(row)))));
+        (0..batch.len).for_each(|row| table.push(batch.columns.iter().map(|column| value(column.get(row), zone))));
     }
     Some(table)
 }

@@ -172,3 +172,13 @@ fn what_a_newer_weir_stored_is_refused() {
     assert_eq!(listed.status, Some(1));
     assert_has(&listed.stderr, &["newer weir", "999"]);
 }
+
+#[test]
+fn runs_from_before_the_index_are_listed_with_their_pipeline() {
+    let project = Project::of("source: {rows: [1]}");
+    project.shell("weir run p.yaml; weir run p.yaml --set name=q; weir run p.yaml");
+    let store = rusqlite::Connection::open(project.folder().join(".home/store.db")).unwrap();
+    assert_eq!(store.execute("DELETE FROM items WHERE partition LIKE 'default#runs#%'", []), Ok(3));
+    project.run().succeeded();
+    assert_eq!(project.shell("weir runs p --json | wc -l; weir runs q --json | wc -l").stdout, "3\n1\n");
+}

@@ -20,6 +20,7 @@ mod layers;
 mod library;
 mod mongodb;
 mod once;
+mod remote;
 mod rules;
 mod scripts;
 mod simulation;

@@ -1,11 +1,17 @@
 //! `weir dataset`.
 
-use weir_core::rows::{Batch, write_json_lines};
-use weir_core::value::Zone;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use weir_api::{Named, Row};
+use weir_core::json;
+use weir_core::rows::Field;
+use weir_core::value::{Type, Value, Zone};
 use weir_core::wording::grouped;
 use weir_engine::Dataset;
 
+use crate::client::{Client, Route};
 use crate::exit::Exit;
+use crate::report::{json_line, json_lines};
 use crate::start::Place;
 use crate::table::{self, Table};
 use crate::terminal::{print, print_aside};
@@ -33,35 +39,46 @@ pub enum Action {
 }
 
 pub async fn dataset(action: Action, place: &Place) -> Result<(), Exit> {
-    let (engine, space) = (place.home()?.engine, &place.space);
+    let client = Client::open(place)?;
     match action {
-        Action::List { json } => match engine.datasets(space).await? {
-            all if all.is_empty() => print_aside(format_args!("no datasets in the space {space}\n")),
-            all if json => print(all.iter().map(|it| serde_json::json!(it).to_string() + "\n").collect::<String>()),
+        Action::List { json } => match client.all::<Dataset>(Route::to(["datasets"])).await? {
+            all if all.is_empty() => print_aside(format_args!("no datasets in {}\n", client.space())),
+            all if json => print(all.iter().map(|it| json_line(&serde_json::json!(it))).collect::<String>()),
             all => print(as_table(all).render("")),
         },
-        Action::Show { name, limit, json } => {
-            let (mut left, mut batches, mut printed) =
-                (limit.unwrap_or(if json { usize::MAX } else { 20 }), Vec::new(), Ok(()));
-            let take = |records: Batch| {
-                let (records, mut text) = (records.slice(0..left.min(records.len)), String::new());
-                left -= records.len;
-                if json {
-                    write_json_lines(&records, &Zone::UTC, &mut text);
-                    printed = print(text);
-                } else {
-                    batches.push(records);
-                }
-                left > 0 && printed.is_ok()
+        Action::Show { name, limit, json: true } => {
+            let take = |records: Vec<Row>| print(json_lines(&records));
+            client.pages(Route::to(["datasets", &name, "records"]), limit.unwrap_or(usize::MAX), take).await
+        }
+        Action::Show { name, limit, json: false } => {
+            let Dataset { columns, .. } = client.get(Route::to(["datasets", &name])).await?;
+            let mut table = table::of_fields(&columns);
+            let take = |records: Vec<Row>| {
+                records.iter().for_each(|record| table.push(cells(record, &columns)));
+                Ok(())
             };
-            engine.read_dataset(space, &name, take).await?;
-            table::of_rows(&batches, &Zone::UTC).map_or(printed, |table| print(table.render("")))
+            client.pages(Route::to(["datasets", &name, "records"]), limit.unwrap_or(20), take).await?;
+            print(table.render(""))
         }
         Action::Delete { name } => {
-            engine.delete_dataset(space, &name).await?;
+            client.delete::<Named>(Route::to(["datasets", &name])).await?;
             print_aside(format_args!("deleted the dataset `{name}`\n"))
         }
     }
+}
+
+fn cells(record: &Row, columns: &[Field]) -> Vec<String> {
+    let members = json::members(record.0.get());
+    let cell = |Field { name, ty }: &Field| match members.iter().find(|(key, _)| key == name) {
+        None | Some((_, "null")) => table::null(),
+        Some((_, text)) if *ty == Type::Json => table::cell(text),
+        Some((_, text)) if *ty == Type::Blob => {
+            let bytes = BASE64_STANDARD.decode(&*json::unquoted(text)).unwrap_or_default();
+            table::value(Value::Blob(&bytes), &Zone::UTC)
+        }
+        Some((_, text)) => table::cell(&json::unquoted(text)),
+    };
+    columns.iter().map(cell).collect()
 }
 
 fn as_table(all: Vec<Dataset>) -> Table {

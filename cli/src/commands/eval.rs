@@ -61,7 +61,7 @@ async fn surroundings(expr: &Expr, place: &Place) -> Result<Surroundings, Exit> 
             Namespace::Env => given.env.extend(std::env::var(&name).ok().map(|value| (name, value))),
             Namespace::Vars => {
                 let store = place.home()?.engine.store;
-                let value = Shelf::variables(&*store, &place.space).get(&name).await?;
+                let value = Shelf::variables(&*store, &place.space()).get(&name).await?;
                 given.vars.extend(value.map(|value| (name, value)));
             }
             Namespace::Secrets => {

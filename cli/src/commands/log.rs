@@ -1,7 +1,8 @@
 use console::style;
 use weir_core::wording::{counted, grouped};
-use weir_engine::{Flow, StepLog};
+use weir_engine::{Flow, Log, StepLog};
 
+use crate::client::{Client, Route};
 use crate::exit::Exit;
 use crate::report;
 use crate::start::Place;
@@ -17,9 +18,9 @@ pub struct Args {
 }
 
 pub async fn log(args: &Args, place: &Place) -> Result<(), Exit> {
-    let log = place.home()?.engine.log(&place.space, &args.run).await?;
+    let log: Log = Client::open(place)?.get(Route::to(["runs", &args.run, "log"])).await?;
     if args.json {
-        return print(serde_json::to_string(&log).expect("a log is plain data") + "\n");
+        return print(report::json_line(&log));
     }
     print(report::readable(&log.report))?;
     if log.continuations > 0 {

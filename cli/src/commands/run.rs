@@ -1,8 +1,9 @@
 use weir_engine::{Report, Start, Status};
 
+use crate::client::has_remote;
 use crate::exit::Exit;
 use crate::start::{EventArgs, Place, StartArgs};
-use crate::terminal::{print, print_aside, say};
+use crate::terminal::{print, print_aside, say, warn};
 use crate::{progress, report};
 
 #[derive(clap::Args)]
@@ -21,7 +22,10 @@ pub struct Args {
 
 pub async fn run(args: Args, place: &Place) -> Result<(), Exit> {
     let start = Start { fresh: args.fresh, ..args.event.give_to(args.start.start(place)?)? };
-    to_the_end(&start, place, if args.json { report::json_line } else { report::readable }).await
+    if has_remote() {
+        warn("WEIR_URL is set, but `weir run` runs on this machine; `weir submit` and `weir start` use the server");
+    }
+    to_the_end(&start, place, report::renderer(args.json)).await
 }
 
 /// Runs a pipeline and prints its report.
@@ -38,7 +42,7 @@ pub async fn to_the_end(start: &Start, place: &Place, render: fn(&Report) -> Str
 }
 
 /// The first Ctrl-C stops the run cleanly. A second one does not wait for that.
-async fn interrupted() {
+pub async fn interrupted() {
     if tokio::signal::ctrl_c().await.is_err() {
         return std::future::pending().await;
     }

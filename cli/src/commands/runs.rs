@@ -1,17 +1,16 @@
 use weir_core::wording::grouped;
 use weir_engine::Report;
 
+use crate::client::{Client, Route};
 use crate::exit::Exit;
 use crate::report;
 use crate::start::Place;
 use crate::table::{Table, cell};
 use crate::terminal::{print, print_aside};
 
-const READ_AT_ONCE: usize = 500;
-
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only the runs of the pipeline with this name
+    /// Only the runs of the pipeline with this name or number
     pipeline: Option<String>,
     /// Print one report a line, as JSON
     #[arg(long)]
@@ -19,20 +18,13 @@ pub struct Args {
 }
 
 pub async fn runs(args: &Args, place: &Place) -> Result<(), Exit> {
-    let engine = place.home()?.engine;
-    let (mut reports, mut before) = (Vec::new(), None);
-    while let page = engine.reports(&place.space, before.as_deref(), READ_AT_ONCE).await?
-        && let Some(last) = page.last()
-    {
-        before = Some(last.run.clone());
-        reports.extend(
-            page.into_iter().filter(|report| args.pipeline.as_ref().is_none_or(|name| *name == report.pipeline)),
-        );
+    let (client, route) = (Client::open(place)?, Route::to(["runs"]).with_any("pipeline", args.pipeline.as_ref()));
+    if args.json {
+        return client.pages(route, usize::MAX, |page: Vec<Report>| print(report::json_lines(&page))).await;
     }
-    match &reports[..] {
-        _ if args.json => reports.iter().try_for_each(|report| print(report::json_line(report))),
-        [] => print_aside(format_args!("no runs in the space {}\n", place.space)),
-        _ => print(as_table(&reports).render("")),
+    match &client.all(route).await?[..] {
+        [] => print_aside(format_args!("no runs in {}\n", client.space())),
+        reports => print(as_table(reports).render("")),
     }
 }
 

@@ -2,15 +2,16 @@
 
 use std::io::Read;
 
-use weir_core::Error;
+use serde_json::json;
+use weir_api::Named;
 use weir_core::limits::VALUE_BYTES;
-use weir_core::plan::Connection;
 use weir_core::space;
-use weir_engine::{Shelf, Vault};
+use weir_engine::Vault;
 
+use crate::client::{Client, Route};
 use crate::exit::Exit;
 use crate::start::Place;
-use crate::table::Table;
+use crate::table::{Table, cell};
 use crate::terminal::{inert, print, print_aside, warn};
 
 #[derive(clap::Subcommand)]
@@ -37,72 +38,50 @@ pub enum VariableAction {
 }
 
 pub async fn variable(action: VariableAction, place: &Place) -> Result<(), Exit> {
-    let store = place.home()?.engine.store;
-    let shelf = Shelf::variables(&*store, &place.space);
     match action {
-        VariableAction::Get { name } => match shelf.get(&name).await? {
-            Some(value) => print(value + "\n"),
-            None => Err(missing("variable", &name, place)),
-        },
-        VariableAction::Other(action) => act(action, &shelf, None, place).await,
+        VariableAction::Get { name } => {
+            let Named { value, .. } = Client::open(place)?.get(Route::to(["vars", &checked(&name)?])).await?;
+            print(value.unwrap_or_default() + "\n")
+        }
+        VariableAction::Other(action) => act(action, None, place).await,
     }
 }
 
-pub async fn vault(vault: Vault, action: Action, place: &Place) -> Result<(), Exit> {
-    let store = place.home()?.engine.store;
-    act(action, &Shelf::vault(&*store, &place.space, vault), Some(vault), place).await
-}
-
-async fn act(action: Action, shelf: &Shelf<'_>, vault: Option<Vault>, place: &Place) -> Result<(), Exit> {
+/// With no vault, on variables.
+pub async fn act(action: Action, vault: Option<Vault>, place: &Place) -> Result<(), Exit> {
+    let (client, shelf) = (Client::open(place)?, vault.map_or("vars", Vault::name));
     let noun = vault.map_or("variable", |vault| vault.name().trim_end_matches('s'));
     match action {
         Action::Set { name, value } => {
-            let name = checked(&name)?;
+            let route = Route::to([shelf, &checked(&name)?]);
             let value = if value == "-" { standard_input()? } else { value };
-            if vault == Some(Vault::Connections) {
-                Connection::shown(&value).map_err(Exit::Wrong)?;
-            }
-            shelf.set(&name, &value).await?;
-            if let Some(variable) = vault.map(|vault| vault.variable(&name)).filter(|it| std::env::var_os(it).is_some())
-            {
-                warn(&format!("{variable} is set, and is used in its place"));
-            }
-            print_aside(format_args!("stored the {noun} `{name}` in the space {}\n", place.space))
+            let Named { warnings, .. } = client.put(route, &json!({"value": value})).await?;
+            warnings.iter().for_each(|warning| warn(warning));
+            print_aside(format_args!("stored the {noun} `{name}` in {}\n", client.space()))
         }
-        Action::Delete { name } if shelf.delete(&checked(&name)?).await? => {
+        Action::Delete { name } => {
+            client.delete::<Named>(Route::to([shelf, &checked(&name)?])).await?;
             print_aside(format_args!("deleted the {noun} `{name}`\n"))
         }
-        Action::Delete { name } => Err(missing(noun, &name, place)),
-        Action::List => match shelf.list().await? {
-            all if all.is_empty() => print_aside(format_args!("no {noun}s in the space {}\n", place.space)),
+        Action::List => match client.all(Route::to([shelf])).await? {
+            all if all.is_empty() => print_aside(format_args!("no {noun}s in {}\n", client.space())),
             all => print(as_table(all, noun, vault).render("")),
         },
     }
 }
 
-fn as_table(all: Vec<(String, String)>, noun: &str, vault: Option<Vault>) -> Table {
+fn as_table(all: Vec<Named>, noun: &str, vault: Option<Vault>) -> Table {
     let mut table = Table::new([(noun, false), ("value", false)]);
-    for (name, value) in all {
-        let shown = match vault {
-            None => crate::table::cell(&value),
-            Some(Vault::Secrets) => "***".into(),
-            Some(Vault::Connections) => match Connection::shown(&value) {
-                Ok(url) => inert(&url).to_string(),
-                Err(_) => "***".into(),
-            },
-        };
-        table.push([name, shown]);
+    let shown = if vault.is_some() { inert } else { cell };
+    for Named { name, value, .. } in all {
+        table.push([inert(&name), value.as_deref().map_or("***".into(), shown)]);
     }
     table
 }
 
-/// A wrong name is not quoted, since it may well be the value.
+/// A wrong name is neither quoted nor sent, since it may well be the value.
 fn checked(name: &str) -> Result<String, Exit> {
     space::parse_name(name).map_err(Exit::Wrong)
-}
-
-fn missing(noun: &str, name: &str, place: &Place) -> Exit {
-    Error::fail(format!("there is no {noun} `{name}` in the space {}", place.space)).into()
 }
 
 /// Without the line break that `echo` or an editor puts at the end.

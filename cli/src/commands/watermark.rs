@@ -1,10 +1,13 @@
 //! `weir watermark`.
 
+use weir_api::{Adjusted, Marking, Problem};
 use weir_core::Error;
 use weir_core::wording::grouped;
-use weir_engine::{Adjustment, Watermark};
+use weir_engine::Watermark;
 
+use crate::client::{Client, Route};
 use crate::exit::Exit;
+use crate::report::json_line;
 use crate::start::{Place, pipeline};
 use crate::table::{self, Table};
 use crate::terminal::{print, print_aside};
@@ -41,30 +44,34 @@ pub enum Action {
 
 pub async fn watermark(action: Action, place: &Place) -> Result<(), Exit> {
     let (Action::Show { pipeline, .. } | Action::Set { pipeline, .. } | Action::Reset { pipeline }) = &action;
-    let (name, engine, space) = (name_of(pipeline)?, place.home()?.engine, &place.space);
-    let adjustment = match action {
-        Action::Show { json, .. } => {
-            return match engine.watermarks(space, &name).await? {
-                all if all.is_empty() => print_aside(format_args!("`{name}` has no watermark in the space {space}\n")),
-                all if json => print(all.iter().map(|it| serde_json::json!(it).to_string() + "\n").collect::<String>()),
-                all => print(as_table(all).render("")),
-            };
+    let (name, client) = (name_of(pipeline)?, Client::open(place)?);
+    let route = Route::to(["pipelines", &name, "watermarks"]);
+    let missing = format!("`{name}` has no watermark in {}", client.space());
+    let done = match action {
+        Action::Show { json, .. } => match client.all::<Watermark>(route).await? {
+            all if all.is_empty() => missing,
+            all if json => return print(all.iter().map(|it| json_line(&serde_json::json!(it))).collect::<String>()),
+            all => return print(as_table(all).render("")),
+        },
+        Action::Set { value, per, keep, .. } => {
+            let marking = Marking { value, per: Some(per).filter(|per| !per.is_empty()), keep };
+            match client.put(route, &marking).await {
+                Ok(_) if !keep => format!("set the watermark of `{name}` in {}", client.space()),
+                Ok(Adjusted { had_watermark: true, .. }) => {
+                    format!("the next run of `{name}` goes on from its watermark")
+                }
+                Ok(_) => return Err(Error::fail(missing).into()),
+                // The command line is sound, and does not fit what is stored.
+                Err(Exit::Refused(Problem { status: 422, detail, .. })) => return Err(Error::fail(detail).into()),
+                Err(exit) => return Err(exit),
+            }
         }
-        Action::Set { value: Some(value), per, .. } => {
-            Adjustment::Set { value, per: Some(per).filter(|it| !it.is_empty()) }
-        }
-        Action::Set { .. } => Adjustment::Keep,
-        Action::Reset { .. } => Adjustment::Reset,
+        Action::Reset { .. } => match client.delete::<Adjusted>(route).await?.had_watermark {
+            true => format!("the next run of `{name}` reads everything"),
+            false => format!("`{name}` had no watermark in {}", client.space()),
+        },
     };
-    match (engine.adjust_watermarks(space, &name, &adjustment).await?, adjustment) {
-        (_, Adjustment::Set { .. }) => {
-            print_aside(format_args!("set the watermark of `{name}` in the space {space}\n"))
-        }
-        (true, Adjustment::Keep) => print_aside(format_args!("the next run of `{name}` goes on from its watermark\n")),
-        (true, Adjustment::Reset) => print_aside(format_args!("the next run of `{name}` reads everything\n")),
-        (false, Adjustment::Reset) => print_aside(format_args!("`{name}` had no watermark in the space {space}\n")),
-        (false, Adjustment::Keep) => Err(Error::fail(format!("`{name}` has no watermark in the space {space}")).into()),
-    }
+    print_aside(done + "\n")
 }
 
 fn name_of(given: &str) -> Result<String, Exit> {

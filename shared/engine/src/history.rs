@@ -26,11 +26,21 @@ impl<T: Serialize> Versioned<T> {
     }
 }
 
+/// History outlives the engine's working state, so it must not depend on that.
+#[derive(Deserialize)]
+struct Listed {
+    report: Report,
+    tallied: Option<Tallied>,
+}
+
+fn index_key(space: &Space, report: &Report) -> Key {
+    Key { partition: keys::runs_of(space, &report.pipeline), name: report.run.clone() }
+}
+
 impl Run {
     /// The write that lists a new run with its pipeline's.
     pub(crate) fn index(&self, space: &Space) -> Write {
-        let key = Key { partition: keys::runs_of(space, &self.report.pipeline), name: self.report.run.clone() };
-        Versioned { version: 0, value: () }.put(key)
+        Versioned { version: 0, value: () }.put(index_key(space, &self.report))
     }
 }
 
@@ -100,6 +110,7 @@ impl Engine {
         before: Option<&str>,
         limit: usize,
     ) -> Result<Vec<Report>> {
+        self.index_older_runs(space).await?;
         let listed = self.store.list(&keys::runs_of(space, pipeline), Order::Descending, before, limit).await?;
         let keys: Vec<_> = listed.iter().map(|item| keys::run(space, &item.name)).collect();
         let mut items = Vec::new();
@@ -109,13 +120,32 @@ impl Engine {
         self.reports_in(items).await
     }
 
-    async fn reports_in(&self, items: Vec<Item>) -> Result<Vec<Report>> {
-        /// History outlives the engine's working state, so it must not depend on that.
-        #[derive(Deserialize)]
-        struct Listed {
-            report: Report,
-            tallied: Option<Tallied>,
+    /// Runs from before there was an index are added to it, the oldest last, so that one look tells whether all are.
+    async fn index_older_runs(&self, space: &Space) -> Result<()> {
+        let runs = keys::runs(space);
+        let Some(oldest) = self.store.list(&runs, Order::Ascending, None, 1).await?.pop() else { return Ok(()) };
+        if self.missing_index(space, &oldest).await?.is_none() {
+            return Ok(());
         }
+        let mut before = None;
+        while let items = self.store.list(&runs, Order::Descending, before.as_deref(), READ_AT_ONCE).await?
+            && let Some(last) = items.last()
+        {
+            let writes = try_join_all(items.iter().map(|item| self.missing_index(space, item))).await?;
+            let writes: Vec<_> = writes.into_iter().flatten().collect();
+            if writes.is_empty() || self.store.commit(writes).await? {
+                before = Some(last.name.clone());
+            }
+        }
+        Ok(())
+    }
+
+    async fn missing_index(&self, space: &Space, run: &Item) -> Result<Option<Write>> {
+        let key = index_key(space, &format::decode::<Listed>(run.body.as_bytes())?.report);
+        Ok(self.store.get(&key).await?.is_none().then(|| Versioned { version: 0, value: () }.put(key)))
+    }
+
+    async fn reports_in(&self, items: Vec<Item>) -> Result<Vec<Report>> {
         let mut reports = Vec::new();
         for item in items {
             let Listed { report, tallied } = format::decode(item.body.as_bytes())?;

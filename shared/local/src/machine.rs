@@ -61,7 +61,8 @@ impl Machine {
         let Advance::Started(job, _) = service.advance(id).await? else { return Ok(false) };
         let report = drive(self.engine(), &job, pending()).await?;
         drop(lock);
-        if let Some(error) = &report.error {
+        // A command that drives a run prints its report.
+        if let Some(error) = report.error.as_ref().filter(|_| self.server.get().is_some()) {
             tracing::warn!("the run {} of `{}` has failed: {error}", report.run, report.pipeline);
         }
         service.ended(&job.ticket.space, &report.pipeline).await.map(|()| true)

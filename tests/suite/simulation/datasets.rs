@@ -7,9 +7,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 use weir_core::plan::{Definition, Pipeline};
-use weir_core::rows::write_json_lines;
 use weir_core::space::Space;
-use weir_core::value::Zone;
 use weir_engine::{Engine, Status};
 
 use super::driver::Starter;
@@ -49,18 +47,13 @@ async fn produce(world: &Arc<World>, column: &str) -> Vec<u64> {
 }
 
 async fn contents(observer: &Engine, name: &str) -> Values {
-    let mut lines = String::new();
-    let take = |batch| {
-        write_json_lines(&batch, &Zone::UTC, &mut lines);
-        true
-    };
-    observer.read_dataset(&Space::default(), name, take).await.unwrap();
+    let records = observer.dataset_page(&Space::default(), name, None, usize::MAX).await.unwrap();
     let values = |line: &str| {
         let mut record: BTreeMap<String, Value> = serde_json::from_str(line).unwrap();
         let id = record.remove("id").unwrap().as_u64().unwrap();
         record.into_iter().filter_map(move |(column, value)| Some(((id, column), value.as_str()?.to_owned())))
     };
-    lines.lines().flat_map(values).collect()
+    records.iter().flat_map(|(_, record)| values(record)).collect()
 }
 
 async fn play(world: &Arc<World>, seed: u64) {

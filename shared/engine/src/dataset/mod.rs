@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use sink::Writer;
 use utoipa::ToSchema;
 use weir_connectors::Snapshot;
-use weir_core::rows::{Batch, Field, write_json_lines};
+use weir_core::rows::{Field, write_json_lines};
 use weir_core::space::Space;
 use weir_core::value::Zone;
 use weir_core::wording::or_else;
@@ -70,17 +70,6 @@ impl Engine {
         let place = self.existing(space, name).await?;
         let head = place.head().await?.value;
         Dataset::of(place, head).await
-    }
-
-    /// Gives all of a dataset's records to `take`, some at a time, until that says it has had enough.
-    pub async fn read_dataset(&self, space: &Space, name: &str, mut take: impl FnMut(Batch) -> bool) -> Result<()> {
-        let mut snapshot = self.existing(space, name).await?.latest().await?;
-        snapshot.scan(None, 0).await?;
-        while let (records, keys) = snapshot.next().await?
-            && take(records)
-            && !keys.is_empty()
-        {}
-        Ok(())
     }
 
     /// Up to `limit` records past the key `after`: the key of each, and its JSON.

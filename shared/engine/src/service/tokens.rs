@@ -62,6 +62,10 @@ impl Token {
         hex::encode([keys::random(), keys::random(), keys::random()].map(u64::to_le_bytes).concat())
     }
 
+    pub fn name_in(token: &str) -> Option<&str> {
+        Some(token.strip_prefix("weir_")?.split_once('_')?.0)
+    }
+
     /// In a time that tells nothing of either, not even its length.
     pub fn matches(given: &str, expected: &Secret) -> bool {
         has_hash(given, &digest(expected.expose(), 32))
@@ -75,8 +79,7 @@ fn has_hash(given: &str, hash: &str) -> bool {
 impl Service<'_> {
     /// `None` for a token that is wrong or has been revoked.
     pub async fn authenticate(self, given: &str) -> Result<Option<Grant>> {
-        let name = given.strip_prefix("weir_").and_then(|rest| rest.split_once('_')).map(|(name, _)| name);
-        if let Some(name) = name.filter(|name| keys::is_id(name))
+        if let Some(name) = Token::name_in(given).filter(|name| keys::is_id(name))
             && let Some(Versioned { value: Hashed { token, hash }, .. }) =
                 self.engine().read(&keys::access(name)).await?
         {

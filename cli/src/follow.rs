@@ -1,0 +1,73 @@
+//! Follows a run of a stored pipeline to its end, and drives it if no server does.
+
+use std::convert::Infallible;
+use std::future::pending;
+use std::time::{Duration, Instant};
+
+use weir_api::Problem;
+use weir_core::{Class, Error};
+use weir_engine::{Report, Status};
+
+use crate::client::{Client, Route};
+use crate::commands::run::interrupted;
+use crate::exit::{self, Exit};
+use crate::progress;
+use crate::terminal::{print, warn};
+
+/// A server that restarts continues its runs, so it may be away for this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Prints the final report, and ends as `weir run` does. `pipeline` is the number of the run's.
+pub async fn to_the_end(client: &Client, pipeline: u64, run: &str, render: fn(&Report) -> String) -> Result<(), Exit> {
+    let report = tokio::select! {
+        biased;
+        never = stop_if_interrupted(client, run) => match never {},
+        never = progress::show_asked(async || report(client, run).await.ok()) => match never {},
+        report = final_report(client, pipeline, run) => report?,
+    };
+    let shown = print(render(&report));
+    if report.status == Status::Succeeded { shown } else { Err(Exit::FailedAsShown) }
+}
+
+async fn report(client: &Client, run: &str) -> Result<Report, Exit> {
+    client.get(Route::to(["runs", run])).await
+}
+
+async fn stop_if_interrupted(client: &Client, run: &str) -> Infallible {
+    interrupted().await;
+    if let Err(exit) = client.act::<Report>(Route::to(["runs", run, "stop"])).await {
+        exit::show(&exit);
+    }
+    pending().await
+}
+
+/// It asks again and again, since a request that waited would be cut off by a proxy, and paid for on AWS.
+async fn final_report(client: &Client, pipeline: u64, run: &str) -> Result<Report, Exit> {
+    let (began, mut away_since) = (Instant::now(), None);
+    loop {
+        match report(client, run).await {
+            Ok(report) if report.status != Status::Running => return Ok(report),
+            Ok(_) => away_since = None,
+            Err(
+                Exit::Failed(Error { class: Class::Retry, message: cause, .. })
+                | Exit::Refused(Problem { status: 503, detail: cause, .. }),
+            ) => match away_since {
+                None => {
+                    warn(&format!("{cause}; asking again for up to {} s", PATIENCE.as_secs()));
+                    away_since = Some(Instant::now());
+                }
+                Some(since) if since.elapsed() > PATIENCE => {
+                    return Err(Error::retry(format!("{cause}; the run {run} may still be under way")).into());
+                }
+                Some(_) => {}
+            },
+            Err(exit) => return Err(exit),
+        }
+        if let Some(machine) = client.unserved()?
+            && machine.run_next(pipeline).await?
+        {
+            continue;
+        }
+        tokio::time::sleep((began.elapsed() / 10).clamp(Duration::from_millis(50), Duration::from_secs(2))).await;
+    }
+}
