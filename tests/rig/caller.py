@@ -118,9 +118,17 @@ class Caller:
     def names(self, path: str, **query: Any) -> list[str]:
         return [item["name"] for item in self.items(path, **query)]
 
+    def runs(self) -> list[Json]:
+        """Oldest first."""
+        return self.items("/v1/runs")[::-1]
+
+    def submit(self, pipeline: Json | str) -> int:
+        """Gives its number."""
+        return int(self.post("/v1/pipelines", pipeline, 201)["id"])
+
     def store(self, pipeline: Json | str) -> str:
         """Gives its address."""
-        return f"/v1/pipelines/{self.post('/v1/pipelines', pipeline, 201)['id']}"
+        return f"/v1/pipelines/{self.submit(pipeline)}"
 
     def start(self, address: str, **params: object) -> Any:
         return self.post(f"{address}/runs", {"params": params}, 202)

@@ -1,4 +1,4 @@
-"""Posts webhook events to a `weir serve` that is killed midway, and measures it: `python -m rig.load`."""
+"""Measures `weir serve` under webhooks, and kills it midway: `python -m rig.load`."""
 
 import json
 import sqlite3
@@ -48,7 +48,7 @@ class Load:
         self.server.close()
 
     def run(self, events: int, clients: int, kills: int) -> Outcome:
-        """The server is killed at even gaps while it takes the events, and as often while it loads them."""
+        """The server is killed at even gaps while it takes the events, and while it loads them."""
         began = time.monotonic()
         marks = [events * turn // (kills + 1) for turn in range(1, kills + 1)]
         with ThreadPoolExecutor(clients) as pool:
@@ -64,7 +64,10 @@ class Load:
                 marks.pop(0)
                 self._restart()
             time.sleep(0.2)
-        loaded_after, distinct = time.monotonic() - began, self._count("DISTINCT event || ' ' || part")
+        loaded_after, distinct = (
+            time.monotonic() - began,
+            self._count("DISTINCT event || ' ' || part"),
+        )
         missing, doubled = events * ROWS_PER_EVENT - distinct, self._count("*") - distinct
         return Outcome(acknowledged_after, loaded_after, self._sent_again, missing, doubled)
 
@@ -86,11 +89,15 @@ class Load:
 
     def _post(self, event: int) -> None:
         """Sends it again until it has an answer, as a webhook's sender does."""
-        body = json.dumps({"rows": [{"event": event, "part": part} for part in range(ROWS_PER_EVENT)]}).encode()
+        body = json.dumps(
+            {"rows": [{"event": event, "part": part} for part in range(ROWS_PER_EVENT)]}
+        ).encode()
         headers, tries = HEADERS | {"Idempotency-Key": str(event)}, 0
         while True:
             try:
-                reply = exchange(f"{self.server.url}/v1/pipelines/hook/events", "POST", body, headers)
+                reply = exchange(
+                    f"{self.server.url}/v1/pipelines/hook/events", "POST", body, headers
+                )
                 break
             except (OSError, HTTPException):
                 tries += 1

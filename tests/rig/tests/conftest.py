@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from rig import aws
-from rig.client import Client
+from rig.caller import Caller
 from rig.database import Database
 from rig.deploy import deploy
 from rig.http_api import HttpApi
@@ -73,11 +73,11 @@ def orders(stack, shop, database, logs):
 @pytest.fixture
 def api(stack, api_url, admin_token, database, logs):
     """In a new space, whose connection `warehouse` is `database`."""
-    api = Client(api_url, admin_token)
-    api.call("PUT", "/connections/warehouse", {"value": database.url})
+    api = Caller.at(api_url, admin_token).in_new_space()
+    api.put("/v1/connections/warehouse", {"value": database.url})
     yield api
-    for name in api.names("/pipelines"):
-        api.call("DELETE", f"/pipelines/{name}")
+    for name in api.names("/v1/pipelines"):
+        api.delete(f"/v1/pipelines/{name}")
     stack.settle()
     assert logs.denials() == []
 

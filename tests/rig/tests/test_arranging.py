@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from rig import aws, custom, faults, triggers
-from rig.client import Client
+from rig.caller import Caller
 from rig.notes import noting
 from rig.stack import wait_for_deliveries
 
@@ -29,17 +29,17 @@ def test_they_follow_updating_disabling_and_deleting(stack, api):
     assert arranged(stack, number) == {"cron(0 2 ? * 2-6 *)", "aws.s3"}
     [old] = triggers.schedules(stack, number)
 
-    api.update(pipeline(HOURLY, ON_OBJECT, ON_ORDER))
+    api.put("/v1/pipelines/notes", pipeline(HOURLY, ON_OBJECT, ON_ORDER))
     assert arranged(stack, number) == {"rate(1 hour)", "aws.s3", "shop.orders"}
     triggers.fire(old)
     wait_for_deliveries()
     assert api.runs() == []
 
-    api.call("POST", "/pipelines/notes/disable")
+    api.post("/v1/pipelines/notes/disable")
     assert arranged(stack, number) == set()
-    api.call("POST", "/pipelines/notes/enable")
+    api.post("/v1/pipelines/notes/enable")
     assert arranged(stack, number) == {"rate(1 hour)", "aws.s3", "shop.orders"}
-    api.call("DELETE", "/pipelines/notes")
+    api.delete("/v1/pipelines/notes")
     assert arranged(stack, number) == set()
 
 
@@ -57,9 +57,9 @@ def test_they_have_the_zone_a_start_and_the_dead_letter_queue(stack, api):
 
 
 def test_what_could_not_be_arranged_is_left_to_a_timer(stack, api_url, admin_token, logs):
-    api = Client(api_url, admin_token)
+    api = Caller.at(api_url, admin_token).in_new_space()
     with faults.denied(stack, "api", "events:PutRule"):
-        stored = api.call("POST", "/pipelines", {"definition": json.dumps(pipeline(ON_ORDER))})
+        stored = api.post("/v1/pipelines", pipeline(ON_ORDER), 201)
     assert "not in step" in stored["warnings"][0]
     assert arranged(stack, stored["id"]) == set()
 
@@ -67,7 +67,7 @@ def test_what_could_not_be_arranged_is_left_to_a_timer(stack, api_url, admin_tok
     wait_for_deliveries()
 
     assert arranged(stack, stored["id"]) == {"shop.orders"}
-    api.call("DELETE", "/pipelines/notes")
+    api.delete("/v1/pipelines/notes")
 
 
 def test_only_deleting_the_stack_deletes_its_rules(stack, api):

@@ -15,12 +15,12 @@ from rig.stack import FUNCTIONS, wait_for_deliveries
 
 @pytest.fixture
 def start_orders(api, orders, shop):
-    api.call("PUT", "/secrets/shop_token", {"value": TOKEN})
-    api.call("POST", "/pipelines", {"definition": orders.definition})
+    api.put("/v1/secrets/shop_token", {"value": TOKEN})
+    api.store(orders.definition)
 
     def start(least=100):
         params = {"shop": shop.url, "least": least}
-        return api.call("POST", "/pipelines/orders/runs", {"params": params})["run"]
+        return api.start("/v1/pipelines/orders", **params)["run"]
 
     return start
 
@@ -55,13 +55,13 @@ def test_a_run_is_stopped_in_a_long_extract(stack, api, start_orders, shop):
     run = start_orders()
     shop.wait_until_held()
 
-    api.call("POST", f"/runs/{run}/stop")
+    api.post(f"/v1/runs/{run}/stop")
     Execution.ended(executions(stack, run)[-1])
 
-    assert api.call("GET", f"/runs/{run}")["status"] == "stopped"
+    assert api.get(f"/v1/runs/{run}")["status"] == "stopped"
     shop.release()
     stack.settle()
-    assert api.call("GET", f"/runs/{run}")["status"] == "stopped"
+    assert api.get(f"/v1/runs/{run}")["status"] == "stopped"
 
 
 def test_a_run_is_stopped_in_a_wait_and_the_next_starts(stack, api, start_orders, shop):
@@ -71,7 +71,7 @@ def test_a_run_is_stopped_in_a_wait_and_the_next_starts(stack, api, start_orders
     [waiting] = executions(stack, run)
     wait_until_it_waits(waiting)
 
-    api.call("POST", f"/runs/{run}/stop")
+    api.post(f"/v1/runs/{run}/stop")
     stack.settle()
 
     assert [report["status"] for report in api.runs()] == ["stopped", "succeeded"]
@@ -112,7 +112,7 @@ def test_an_event_whose_run_failed_is_tried_again_by_a_timer(stack, api, databas
     api.submit(listening())
     earlier = triggers.timers(stack)
 
-    api.call("POST", "/pipelines/notes/events", {"note": "kept"})
+    api.post("/v1/pipelines/notes/events", {"note": "kept"}, 202)
     stack.settle()
     database.execute("DROP TABLE notes")
     timer = next(timer for timer in triggers.timers(stack) if timer not in earlier)

@@ -20,8 +20,7 @@ def test_one_pipeline_starts_by_request_schedule_and_object(stack, api, database
     number = api.submit(noting(nightly, on_object, param="object"))
 
     asked = {"params": {"object": "asked"}}
-    status, report = api.send("POST", "/pipelines/notes/runs", asked, wait="true")
-    assert (status, report["status"]) == (200, "succeeded")
+    assert api.post("/v1/pipelines/notes/runs", asked, wait="true")["status"] == "succeeded"
     [schedule] = triggers.schedules(stack, number)
     triggers.fire(schedule)
     stack.settle()
@@ -75,9 +74,7 @@ def test_a_write_that_s3_tells_of_twice_runs_once(stack, api, database):
 def test_a_bucket_that_was_not_given_is_refused(stack, api):
     for bucket in ["private", stack.outputs["Bucket"]]:
         pipeline = noting({"s3": {"bucket": bucket}}, param="object")
-        status, problem = api.send("POST", "/pipelines", {"definition": json.dumps(pipeline)})
-        assert status == 422
-        assert "`Buckets`" in problem["detail"]
+        assert "`Buckets`" in api.post("/v1/pipelines", pipeline, 422)["detail"]
 
 
 def test_an_event_that_matches_a_pattern_is_the_source(stack, api, database):
@@ -110,7 +107,7 @@ def test_webhooks_wait_their_turn(stack, api, database):
     sent = ["a", "b", "b", "large " * 10_000]
 
     for note in sent:
-        assert api.send("POST", "/pipelines/notes/events", {"note": note})[0] == 202
+        api.post("/v1/pipelines/notes/events", {"note": note}, 202)
     stack.settle()
 
     assert notes(database) == sent
@@ -124,7 +121,7 @@ def test_after_and_dataset_triggers_follow_a_run(stack, api, database):
     database.execute("CREATE TABLE notes (id bigint, note text)")
 
     for _ in range(2):
-        api.call("POST", "/pipelines/first/runs", {})
+        api.start("/v1/pipelines/first")
         stack.settle()
 
     assert notes(database) == ["after", "after", "changed"]

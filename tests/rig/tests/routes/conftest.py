@@ -15,9 +15,11 @@ def server(tmp_path_factory):
         yield server
 
 
-@pytest.fixture(scope="session", params=["serve"])
+@pytest.fixture(scope="session", params=["serve", "aws"])
 def host(request):
     """Bears the token that may do everything."""
+    if request.param == "aws":
+        return Caller.at(*map(request.getfixturevalue, ["api_url", "admin_token"]))
     return Caller.at(request.getfixturevalue("server").url, ADMIN_TOKEN)
 
 
