@@ -71,7 +71,6 @@ fn cells(record: &Row, columns: &[Field]) -> Vec<String> {
     let members = json::members(record.0.get());
     let cell = |Field { name, ty }: &Field| match members.iter().find(|(key, _)| key == name) {
         None | Some((_, "null")) => table::null(),
-        Some((_, text)) if *ty == Type::Json => table::cell(text),
         Some((_, text)) if *ty == Type::Blob => {
             let bytes = BASE64_STANDARD.decode(&*json::unquoted(text)).unwrap_or_default();
             table::value(Value::Blob(&bytes), &Zone::UTC)

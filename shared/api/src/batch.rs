@@ -8,7 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use weir_core::Class;
-use weir_core::plan::{Parameter, Urule};
+use weir_core::plan::{JsonParams, Parameter, Urule};
 use weir_core::redact::Secret;
 use weir_core::value::Type;
 use weir_engine::{Asked, BatchResult, Role, Stored, Token};
@@ -144,7 +144,7 @@ async fn start_batch(
 ) -> Reply<BatchResult> {
     let ((stored, urule), service) = (admit(&app, id, &headers, Role::Run).await?, app.service());
     let asked = Asked {
-        params: input::params(input::object(&body)?),
+        params: input::object::<JsonParams>(&body)?.into(),
         key: input::idempotency_key(&headers).map(|key| format!("batch {key}")),
         batch_caller: Some(caller.map(|caller| caller.0.0).unwrap_or_default()),
         ..Asked::default()

@@ -1,7 +1,6 @@
 //! The parts of a request, each with a problem document for when it is wrong.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::error::Error;
 
 use axum::extract::{self, FromRequestParts};
@@ -9,9 +8,7 @@ use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use encoding_rs::UTF_8;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 use weir_core::json;
-use weir_core::plan::Params;
 use weir_core::redact::mask_credentials;
 use weir_core::wording::excerpt;
 
@@ -59,17 +56,6 @@ pub fn object<T: DeserializeOwned>(body: &[u8]) -> Result<T, Problem> {
     }
     let unfit = |error: serde_json::Error| mask_credentials(&excerpt(&error.to_string(), 500));
     serde_json::from_str(text).map_err(|error| Problem::invalid(format!("the body: {}", unfit(error))))
-}
-
-/// Parameters as JSON has them. They stay text, so that no number passes through a float.
-pub type Values = BTreeMap<String, Box<RawValue>>;
-
-pub fn value(value: &RawValue) -> Option<String> {
-    (value.get() != "null").then(|| json::unquoted(value.get()).into_owned())
-}
-
-pub fn params(values: Values) -> Params {
-    values.into_iter().map(|(name, given)| (name, value(&given))).collect()
 }
 
 pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<Cow<'a, str>> {

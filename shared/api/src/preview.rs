@@ -10,11 +10,12 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 use weir_core::limits::PAGE_ITEMS;
+use weir_core::plan::JsonParams;
 use weir_core::rows::Reject;
 use weir_engine::{Glimpse, Refusal, Start};
 
 use crate::access::Admin;
-use crate::input::{self, Values};
+use crate::input;
 use crate::problem::Reply;
 use crate::records::Row;
 use crate::{Problem, Routes, Submission};
@@ -39,7 +40,7 @@ struct Trial {
     files: BTreeMap<String, String>,
     #[serde(default)]
     #[schema(value_type = Object)]
-    params: Values,
+    params: JsonParams,
     /// The input of an `event` source.
     #[schema(value_type = Value, required = false)]
     event: Option<Box<RawValue>>,
@@ -90,7 +91,7 @@ async fn preview(Admin(scope): Admin, body: Bytes) -> Reply<Previewed> {
     let service = scope.service();
     let mut pipeline = Submission { definition, file, files }.open(service, Some("preview")).await?.without_sinks();
     pipeline.definition.event = event.map(|event| event.get().into());
-    let start = Start { params: input::params(params), ..Start::new(pipeline, scope.space.clone()) };
+    let start = Start { params: params.into(), ..Start::new(pipeline, scope.space.clone()) };
     let time = service.0.longest_wait().unwrap_or(TIME);
     let preview = match tokio::time::timeout(time, service.engine().preview(&start, limit)).await {
         Ok(Ok(preview)) => preview,

@@ -6,10 +6,11 @@ use axum::http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
+use weir_core::plan::JsonParams;
 use weir_engine::{Asked, Denial, Report, Status, Stored};
 
 use crate::access::{Reader, Runner, Scope};
-use crate::input::{self, Path, Query, Values};
+use crate::input::{self, Path, Query};
 use crate::page::{Page, Paging};
 use crate::problem::Reply;
 use crate::{Problem, Routes};
@@ -28,7 +29,7 @@ pub fn routes() -> Routes {
 struct Starting {
     #[serde(default)]
     #[schema(value_type = Object)]
-    params: Values,
+    params: JsonParams,
     /// Start a new run, even if the last one was cut short and could be continued.
     #[serde(default)]
     fresh: bool,
@@ -99,7 +100,7 @@ async fn replay_run(
 
 fn asked(headers: &HeaderMap, body: &[u8]) -> Result<Asked, Problem> {
     let Starting { params, fresh } = input::object(body)?;
-    Ok(Asked { params: input::params(params), fresh, key: input::idempotency_key(headers), ..Asked::default() })
+    Ok(Asked { params: params.into(), fresh, key: input::idempotency_key(headers), ..Asked::default() })
 }
 
 async fn start(scope: &Scope, stored: &Stored, asked: Asked, waits: bool) -> Started {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
+use weir_core::json;
 use weir_core::limits::VALUE_BYTES;
 use weir_core::plan::Connection;
 use weir_core::space::parse_name;
@@ -60,7 +61,7 @@ fn setting(name: &str, body: &[u8]) -> Result<String, Problem> {
         _ => problem,
     });
     let Setting { value } = setting?;
-    let value = input::value(&value);
+    let value = json::text_or_null(value.get());
     let value = value.ok_or_else(|| Problem::invalid("the value cannot be null; delete the name instead"))?;
     let too_large = || Problem::invalid(format!("the value is larger than {} KB", VALUE_BYTES / 1024));
     if value.len() > VALUE_BYTES { Err(too_large()) } else { Ok(value) }

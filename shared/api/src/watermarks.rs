@@ -35,7 +35,7 @@ pub struct Marking {
 }
 
 fn as_text<'de, D: Deserializer<'de>>(given: D) -> Result<Option<String>, D::Error> {
-    Ok(input::value(Deserialize::deserialize(given)?))
+    Ok(json::text_or_null(<&RawValue>::deserialize(given)?.get()))
 }
 
 fn as_texts<'de, D: Deserializer<'de>>(given: D) -> Result<Option<Vec<String>>, D::Error> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use weir_core::mistake::Mistakes;
-use weir_core::plan::{Definition, Params, Pipeline};
+use weir_core::plan::{Definition, JsonParams, Pipeline};
 use weir_core::space::Space;
 use weir_core::{Error, Result, json};
 use weir_engine::{Adjustment, Asked, Report, Run, Service, Start, Ticket};
@@ -35,7 +35,7 @@ struct Unstored {
     #[serde(default)]
     space: Space,
     #[serde(default)]
-    params: Fields,
+    params: JsonParams,
     #[serde(default)]
     fresh: bool,
     /// What is done to the pipeline's watermark before it starts.
@@ -52,7 +52,7 @@ struct Named {
     #[serde(default)]
     space: Space,
     #[serde(default)]
-    params: Fields,
+    params: JsonParams,
     #[serde(default)]
     fresh: bool,
 }
@@ -105,15 +105,10 @@ pub async fn schedule(stack: &Stack, payload: &RawValue, request: &str, open: Op
     Ok(None)
 }
 
-fn params(given: Fields) -> Params {
-    let as_text = |value: &RawValue| (value.get() != "null").then(|| json::unquoted(value.get()).into_owned());
-    given.into_iter().map(|(name, value)| (name, as_text(&value))).collect()
-}
-
 async fn start_named(stack: &Stack, named: Named, request: &str) -> Result<Started> {
     let stored = Service(stack).find(&named.space, &json::unquoted(named.pipeline.get())).await?;
     let key = Some(format!("invocation {request}"));
-    let asked = Asked { params: params(named.params), fresh: named.fresh, key, ..Asked::default() };
+    let asked = Asked { params: named.params.into(), fresh: named.fresh, key, ..Asked::default() };
     Ok(Started { report: Service(stack).start(&stored, asked).await?, execution: None })
 }
 
@@ -125,7 +120,7 @@ async fn start_unstored(stack: &Stack, request: Unstored, open: Open) -> Result<
     let missing = |path: &str| Err(format!("{path} is not among the `files` that came with the pipeline"));
     let pipeline = open(definition, missing).map_err(Error::fail)?;
     let mut start =
-        Start { params: params(request.params), fresh: request.fresh, ..Start::new(pipeline, request.space) };
+        Start { params: request.params.into(), fresh: request.fresh, ..Start::new(pipeline, request.space) };
     if let Some(adjustment) = &request.watermark {
         stack.engine.adjust_watermarks(&start.space, &start.pipeline.name, adjustment).await?;
     }

@@ -78,6 +78,5 @@ pub(crate) fn setting<T: FromStr>(name: &str) -> Result<T> {
 }
 
 fn names(list: &str) -> BTreeSet<String> {
-    let list = std::env::var(list).unwrap_or_default();
-    list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from).collect()
+    Confinement::names(&std::env::var(list).unwrap_or_default())
 }

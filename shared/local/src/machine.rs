@@ -94,8 +94,7 @@ impl Platform for Machine {
     }
 
     fn confine(&self, definition: &mut Definition) {
-        let names = self.engine().host.env("WEIR_ALLOW_ENV").unwrap_or_default();
-        let env = names.split([',', ' ']).filter(|name| !name.is_empty()).map(Into::into).collect();
+        let env = Confinement::names(&self.engine().host.env("WEIR_ALLOW_ENV").unwrap_or_default());
         (definition.folder, definition.confinement) =
             (self.files.clone(), Some(Confinement { env, ..Confinement::default() }));
     }

@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 
 pub use path::{Part, Path};
 pub use scan::{Invalid, Scanned, Scanner, elements, members, validate};
-pub use text::{string, string_in, unquoted, write_compact, write_string, write_strings};
+pub use text::{string, string_in, text_or_null, unquoted, write_compact, write_string, write_strings};
 pub use tree::Tree;
 
 use crate::value::Decimal;

@@ -64,6 +64,11 @@ pub fn unquoted(json: &str) -> Cow<'_, str> {
     }
 }
 
+/// A value as a user would give it on the command line.
+pub fn text_or_null(json: &str) -> Option<String> {
+    (json != "null").then(|| unquoted(json).into())
+}
+
 /// Appends valid JSON without white space or needless escapes, and with every number as it was written.
 pub fn write_compact(mut json: &str, out: &mut String) {
     while let Some(at) = json.bytes().position(|byte| matches!(byte, b'"' | ..=b' ')) {

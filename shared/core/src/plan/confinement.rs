@@ -20,6 +20,13 @@ pub struct Confinement {
     pub buckets: BTreeSet<String>,
 }
 
+impl Confinement {
+    /// Those in an operator's list.
+    pub fn names(list: &str) -> BTreeSet<String> {
+        list.split([',', ' ']).filter(|name| !name.is_empty()).map(Into::into).collect()
+    }
+}
+
 /// Where relative paths start, and whether they must stay there.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Folder {

@@ -57,7 +57,7 @@ pub use http::{
 pub use late::{Evaluator, JsonTemplate, PARENT, Setting, WATERMARK};
 pub use leg::Leg;
 pub use mongodb::{MongoSource, Term};
-pub use params::Parameter;
+pub use params::{JsonParams, Parameter};
 use reader::Reader;
 pub use script::{AMAP_URL, Ability, Script};
 use serde::{Deserialize, Serialize};

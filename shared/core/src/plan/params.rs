@@ -1,6 +1,10 @@
 //! `params`: declared in the file, given at the start of a run, and read by expressions from the context.
 
+use std::collections::BTreeMap;
+
 use granit_parser::ScalarKind;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::reader::Reader;
 use super::trigger::OBJECT;
@@ -20,6 +24,16 @@ pub struct Parameter {
     /// As it is written, so it may be a template. `None` if there is none, or it is NULL.
     pub default: Option<String>,
     pub is_required: bool,
+}
+
+/// Parameters as a JSON object gives them. They stay text, so that no number passes through a float.
+#[derive(Default, Deserialize)]
+pub struct JsonParams(BTreeMap<String, Box<RawValue>>);
+
+impl From<JsonParams> for Params {
+    fn from(given: JsonParams) -> Self {
+        given.0.into_iter().map(|(name, value)| (name, json::text_or_null(value.get()))).collect()
+    }
 }
 
 impl Parameter {
