@@ -1,9 +1,11 @@
 """`weir serve` on loopback."""
 
+import json
 import os
 import re
 import subprocess
 from pathlib import Path
+from typing import Any
 
 from rig import settings
 from rig.waiting import until
@@ -14,11 +16,12 @@ class Server:
         self.home = folder / "home"
         self._log = folder / "serve.log"
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("WEIR_")}
+        self._environment = inherited | {"WEIR_HOME": str(self.home)} | environment
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
                 [settings.cli(), "serve", "--listen", "127.0.0.1:0", *arguments],
                 cwd=folder,
-                env=inherited | {"WEIR_HOME": str(self.home)} | environment,
+                env=self._environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -31,6 +34,11 @@ class Server:
 
     def printed(self) -> str:
         return self._log.read_text()
+
+    def command(self, *arguments: str) -> Any:
+        """Runs `weir` on the same state, and gives the JSON that it prints."""
+        line = [settings.cli(), *arguments, "--json"]
+        return json.loads(subprocess.check_output(line, cwd=self.home.parent, env=self._environment))
 
     def close(self) -> None:
         """Kills it."""

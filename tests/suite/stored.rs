@@ -107,10 +107,11 @@ async fn the_batch_password_is_resolved_alone_and_is_never_empty() {
 fn masked_text_has_no_password_and_is_still_a_pipeline() {
     let text = "# was mysql://old:<one>@db/x
 urule: {username: crm, password: <'two'>}
+params: {api_token: {default: <eleven>}, author: {default: me}}
 source:
   http:
     url: https://me:<three>@shop.example/orders
-    headers: {X-Api-Key: <four>, Authorization: 'Bearer ${secrets.t}', Accept: text/json}
+    headers: {X-Api-Key: <four>, Authorization: 'Bearer ${secrets.t}', Accept: text/json, X-Auth: <twelve>}
     auth:
       basic:
         username: ${secrets.user}
@@ -122,7 +123,7 @@ sinks:
   - sql: {connection: 'postgresql://me:${secrets.pw}@db/x', table: b}
   - sql: {connection: 'postgresql://db/x?password=<seven>&user=me', table: c}
   - http:
-      url: https://crm.example/?page=1&access_token=<nine>
+      url: https://crm.example/?page=1&access_token=<nine>&key=<thirteen>&sort_key=n
       auth:
         bearer: <eight${secrets.rest}>
   - name: other

@@ -40,8 +40,9 @@ impl Client {
         let transport = match Remote::from_env()? {
             Some(remote) => Transport::Remote(remote),
             None => {
-                let folder = std::env::current_dir().and_then(|folder| folder.canonicalize());
-                let machine = Machine::new(place.home()?, folder.ok(), None);
+                let home = place.home()?;
+                let files = home.files();
+                let machine = Machine::new(home, files, None);
                 Transport::Local(machine.clone(), weir_api::router(machine))
             }
         };

@@ -54,7 +54,7 @@ struct Object {
 
 pub async fn take(stack: &Stack, Delivery { trigger: Address { pipeline, key }, time, event }: Delivery) -> Result<()> {
     let stored = Service(stack).numbered(pipeline).await?;
-    let on = stored.into_iter().flat_map(|stored| stored.triggers).find(|it| it.key() == key).map(|it| it.on);
+    let on = stored.and_then(|stored| Some(stored.trigger(&key)?.on.clone()));
     let firing = match (on, time, event) {
         (None, ..) => None,
         (Some(On::Schedule(_)), Some(time), None) => Some(Firing::Scheduled(time)),

@@ -37,30 +37,30 @@ async fn launch(stack: &Stack, space: &Space, run: &Run) -> Result<()> {
 }
 
 /// The run's execution may be hours from its next stage, so a new one takes over, and goes straight to `finish`.
-pub async fn interrupt(stack: &Stack, space: &Space, id: &str) -> Result<()> {
-    let run = stack.engine.current(space, id).await?;
-    let input = stack.executions.input_if_running(&run).await?;
+pub async fn interrupt(stack: &Stack, space: &Space, run: &Run) -> Result<()> {
+    let input = stack.executions.input_if_running(run).await?;
     if input.is_some_and(|input| serde_json::from_str(&input).is_ok_and(|state: State| state.is_at_finish())) {
         return Ok(());
     }
-    hand_over(stack, &Ticket::of(space, &run)).await?;
-    stack.executions.abort(&run, "the run was stopped").await
+    hand_over(stack, &Ticket::of(space, run)).await?;
+    stack.executions.abort(run, "the run was stopped").await
 }
 
 /// The execution of this `ticket` is over. If it left its run unfinished, `why` says how that came.
 pub async fn ended(stack: &Stack, ticket: &Ticket, why: Option<String>) -> Result<()> {
     log_as(&ticket.run);
-    let Run { mut report, epoch, .. } = stack.engine.current(&ticket.space, &ticket.run).await?;
-    match why.filter(|_| report.status == Status::Running && epoch == ticket.epoch) {
-        Some(why) if report.version.is_some() => {
+    let run = stack.engine.current(&ticket.space, &ticket.run).await?;
+    match why.filter(|_| run.report.status == Status::Running && run.epoch == ticket.epoch) {
+        Some(why) if run.stored_pipeline().is_some() => {
             stack.engine.finish(ticket, None, Ending::Caught(Error::retry(why))).await?;
         }
         // Whoever sent its definition sends that again, and must not get a second run if this one's work was done.
         Some(why) => {
+            let mut report = run.report.clone();
             (report.status, report.error, report.can_continue) = (Status::Failed, Some(why), true);
             stack.engine.host.ended(&ticket.space, &report);
         }
         None => {}
     }
-    Service(stack).ended(&ticket.space, &report.pipeline).await
+    stack.or_later(Service(stack).ended(&ticket.space, &run).await).await
 }

@@ -8,7 +8,7 @@ use weir_core::plan::{Definition, On, Trigger};
 use weir_core::redact::Secret;
 use weir_core::space::Space;
 use weir_core::{Class, Error, Result};
-use weir_engine::{Advance, Engine, Platform, Service, Stored, Vault};
+use weir_engine::{Advance, Engine, Platform, Run, Service, Stored, Vault};
 
 use crate::{Stack, driver};
 
@@ -45,9 +45,8 @@ impl Platform for Stack {
 
     async fn arrange(&self, id: u64, stored: Option<&Stored>) -> Result<()> {
         let stored = stored.filter(|stored| stored.is_enabled);
-        let (triggers, since) = stored.map(|it| (&it.triggers[..], it.updated_at)).unwrap_or_default();
-        let (rules, schedules) =
-            tokio::join!(self.rules.arrange(id, triggers), self.schedules.arrange(id, triggers, since));
+        let triggers = stored.map(|stored| &stored.triggers[..]).unwrap_or_default();
+        let (rules, schedules) = tokio::join!(self.rules.arrange(id, triggers), self.schedules.arrange(id, stored));
         self.or_later(rules.and(schedules)).await
     }
 
@@ -62,7 +61,7 @@ impl Platform for Stack {
         self.or_later(woken.await).await
     }
 
-    async fn interrupt(&self, space: &Space, run: &str) -> Result<()> {
+    async fn interrupt(&self, space: &Space, run: &Run) -> Result<()> {
         driver::interrupt(self, space, run).await
     }
 
@@ -81,7 +80,7 @@ impl Platform for Stack {
 
 impl Stack {
     /// Sets a timer for work that has failed: on a whole minute or hour, so that many failures share one.
-    async fn or_later(&self, done: Result<()>) -> Result<()> {
+    pub(crate) async fn or_later(&self, done: Result<()>) -> Result<()> {
         let Err(error) = &done else { return done };
         let unit = if error.class == Class::Retry { Unit::Minute } else { Unit::Hour };
         let rounding = TimestampRound::new().smallest(unit).mode(RoundMode::Ceil);

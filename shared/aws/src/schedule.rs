@@ -99,7 +99,7 @@ pub async fn schedule(stack: &Stack, payload: &RawValue, request: &str, open: Op
             let why = format!("its execution ended as {status}");
             driver::ended(stack, &read::<Input>(&input)?.ticket, Some(why)).await?;
         }
-        "tend" => Service(stack).tend().await?,
+        "tend" => stack.or_later(Service(stack).tend().await).await?,
         _ => removal::answer(stack, read(whole)?).await?,
     }
     Ok(None)

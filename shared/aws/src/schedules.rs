@@ -9,8 +9,9 @@ use aws_sdk_scheduler::types::{
     self, ActionAfterCompletion, DeadLetterConfig, FlexibleTimeWindow, FlexibleTimeWindowMode,
 };
 use jiff::Timestamp;
-use weir_core::plan::{On, Trigger};
+use weir_core::plan::On;
 use weir_core::{Error, Result};
+use weir_engine::Stored;
 
 use crate::error::{classify, unless};
 use crate::target::{Target, payload};
@@ -33,12 +34,12 @@ impl Schedules {
     }
 
     /// A key covers all that a schedule says, so one that exists is right, and a `rate(…)` keeps its beat.
-    pub async fn arrange(&self, pipeline: u64, triggers: &[Trigger], since: Timestamp) -> Result<()> {
+    pub async fn arrange(&self, pipeline: u64, stored: Option<&Stored>) -> Result<()> {
         let (prefix, mut wanted, mut done) = (format!("trigger-{pipeline}-"), Vec::new(), Ok(()));
-        for trigger in triggers {
-            let On::Schedule(schedule) = &trigger.on else { continue };
+        for trigger in stored.map(|stored| &stored.triggers[..]).unwrap_or_default() {
+            let (On::Schedule(schedule), Some(stored)) = (&trigger.on, stored) else { continue };
             // Scheduler refuses an expression whose last time has passed.
-            let Some(first) = schedule.next_after(Timestamp::now(), since) else { continue };
+            let Some(first) = schedule.next_after(Timestamp::now(), stored.since(trigger)) else { continue };
             for (index, expression) in schedule.for_eventbridge().into_iter().enumerate() {
                 let name = format!("{prefix}{}-{index}", trigger.key());
                 // Without a start, a rate fires at once.

@@ -91,7 +91,11 @@ impl Engine {
         let definition = self.blobs.get(&keys::definition(ticket)).await?;
         let definition = definition.ok_or_else(|| Error::fail("the run's definition is gone from the staged data"))?;
         let pipeline = Pipeline::parse(format::decode(&definition)?).map_err(Error::fail)?;
-        let plan = host::plan(&*self.host, &ticket.space, &pipeline, &run.value).await?;
+        self.job_of(ticket, run, &pipeline).await
+    }
+
+    pub(crate) async fn job_of(&self, ticket: &Ticket, run: Versioned<Run>, pipeline: &Pipeline) -> Result<Job> {
+        let plan = host::plan(&*self.host, &ticket.space, pipeline, &run.value).await?;
         Ok(Job::new(self, ticket.clone(), run.value.adapted(plan).into(), run))
     }
 }

@@ -17,6 +17,8 @@ use weir_engine::{Engine, Host, Job, Refusal, Run, Shelf, Start, Token, Vault};
 
 use crate::{FolderBlobs, SqliteStore};
 
+const SERVED_FILES: &str = "served-files";
+
 pub struct Home {
     pub engine: Engine,
     folder: PathBuf,
@@ -65,9 +67,20 @@ impl Home {
         self.lock(&format!("{name:032x}"), File::try_lock)
     }
 
-    /// Says that a server works on this folder, for as long as the file is open.
-    pub(crate) fn announce_server(&self) -> Result<Option<File>> {
+    /// Says that a server works on this folder, for as long as the file is open, and which `files` it has.
+    pub(crate) fn announce_server(&self, files: Option<&Path>) -> Result<Option<File>> {
+        let path = self.folder.join(SERVED_FILES);
+        fs::write(&path, files.unwrap_or(Path::new("")).display().to_string())
+            .map_err(|error| Error::fail(error).at(path.display()))?;
         self.lock("server", |file| file.lock_shared().map_err(TryLockError::Error))
+    }
+
+    /// Where a command finds the files of stored pipelines: as the last server did, or else in the current folder.
+    pub fn files(&self) -> Option<PathBuf> {
+        match fs::read_to_string(self.folder.join(SERVED_FILES)) {
+            Ok(served) => (!served.is_empty()).then(|| served.into()),
+            Err(_) => Path::new(".").canonicalize().ok(),
+        }
     }
 
     pub fn has_server(&self) -> Result<bool> {

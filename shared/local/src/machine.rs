@@ -12,7 +12,7 @@ use weir_core::Result;
 use weir_core::plan::{Confinement, Definition, On, Trigger};
 use weir_core::redact::Secret;
 use weir_core::space::Space;
-use weir_engine::{Advance, Ending, Engine, Platform, Service, Shelf, Stored, Vault};
+use weir_engine::{Advance, Engine, Platform, Run, Service, Shelf, Stored, Vault};
 
 use crate::{Home, drive, timer};
 
@@ -36,7 +36,7 @@ impl Machine {
 
     /// Continues what was cut short, fires schedules and drives runs, for as long as the runtime lasts.
     pub fn serve(self: &Arc<Self>) -> Result<()> {
-        let announced = self.home.announce_server()?;
+        let announced = self.home.announce_server(self.files.as_deref())?;
         self.server.get_or_init(|| Arc::downgrade(self));
         let (tender, clock) = (self.clone(), self.clone());
         tokio::spawn(async move {
@@ -65,7 +65,7 @@ impl Machine {
         if let Some(error) = report.error.as_ref().filter(|_| self.server.get().is_some()) {
             tracing::warn!("the run {} of `{}` has failed: {error}", report.run, report.pipeline);
         }
-        service.ended(&job.ticket.space, &report.pipeline).await.map(|()| true)
+        service.ended(&job.ticket.space, &job.run()).await.map(|()| true)
     }
 
     async fn answer(self: Arc<Self>, id: u64, bell: Arc<Notify>) {
@@ -122,18 +122,9 @@ impl Platform for Machine {
     }
 
     /// A driver looks for the request by itself. This is for a run that has none.
-    async fn interrupt(&self, space: &Space, run: &str) -> Result<()> {
-        let service = Service(self);
-        let (report, ticket) = (service.report(space, run).await?, service.ticket(space, run).await?);
-        match service.named(space, &report.pipeline).await?.filter(|_| report.version.is_some()) {
-            // Only with its plan can its ledgers be read.
-            Some(stored) if self.home.has_server()? => self.wake(stored.id).await,
-            Some(stored) => self.run_next(stored.id).await.map(drop),
-            None => match self.home.try_lock(space, &report.pipeline)? {
-                Some(_lock) => self.engine().finish(&ticket, None, Ending::Stopped).await.map(drop),
-                None => Ok(()),
-            },
-        }
+    async fn interrupt(&self, space: &Space, run: &Run) -> Result<()> {
+        let Some(_lock) = self.home.try_lock(space, &run.report.pipeline)? else { return Ok(()) };
+        Service(self).finish_stopped(space, &run.report.run).await
     }
 
     async fn vault_names(&self, space: &Space, vault: Vault) -> Result<Vec<String>> {

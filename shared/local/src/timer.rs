@@ -30,8 +30,9 @@ async fn fire_between(service: Service<'_>, from: Timestamp, to: Timestamp) -> R
     for stored in service.enabled().await? {
         for trigger in &stored.triggers {
             let On::Schedule(schedule) = &trigger.on else { continue };
-            let next = |after: &Timestamp| schedule.next_after(*after, stored.updated_at).filter(|time| *time <= to);
-            if let Some(time) = successors(next(&from.max(stored.updated_at)), next).last() {
+            let since = stored.since(trigger);
+            let next = |after: &Timestamp| schedule.next_after(*after, since).filter(|time| *time <= to);
+            if let Some(time) = successors(next(&from.max(since)), next).last() {
                 service.fire(stored.id, &trigger.key(), Firing::Scheduled(time)).await?;
             }
         }

@@ -96,6 +96,25 @@ def test_an_aborted_execution_fails_its_run_and_the_next_starts(
     assert (sums["RunsFailed"], sums["RunsSucceeded"]) == (1, 1)
 
 
+def test_a_pipeline_that_is_deleted_in_a_run_is_cleared_away_after_it(stack, api, start_orders, shop):
+    def definitions():
+        listed = aws.client("s3").list_objects_v2(
+            Bucket=stack.outputs["Bucket"], Prefix=f"pipelines/{api.space}/"
+        )
+        return listed["KeyCount"]
+
+    shop.hold(page=1)
+    start_orders()
+    shop.wait_until_held()
+
+    api.delete("/v1/pipelines/orders")
+    assert definitions() == 1
+    shop.release()
+    stack.settle()
+
+    assert ([run["status"] for run in api.runs()], definitions()) == (["succeeded"], 0)
+
+
 def test_an_aborted_execution_of_a_definition_counts_as_a_failure(stack, orders, shop, logs):
     shop.pauses[0] = 2 * settings.PATIENCE_SECONDS
     execution = orders.start()["execution"]

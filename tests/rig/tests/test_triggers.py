@@ -89,6 +89,24 @@ def test_an_event_that_matches_a_pattern_is_the_source(stack, api, database):
     assert notes(database) == ["first", 'the "second"']
 
 
+def test_an_event_that_the_rule_of_an_edited_trigger_took_runs_once(stack, api, database):
+    def key():
+        [rule] = triggers.rules(stack, number)
+        return rule["Name"].rpartition("-")[2]
+
+    number = api.submit(listening({"eventbridge": {"source": [api.space]}}, field="detail.note"))
+    old = key()
+    wider = {"eventbridge": {"source": [api.space, f"{api.space}.2"]}}
+    api.put("/v1/pipelines/notes", listening(wider, field="detail.note"))
+
+    for rule, note in [(old, "late"), (old, "both"), (key(), "both")]:
+        event = {"id": note, "source": api.space, "detail": {"note": note}}
+        stack.send({"trigger": {"pipeline": number, "key": rule}, "event": event})
+        stack.settle()
+
+    assert notes(database) == ["late", "both"]
+
+
 def test_the_stacks_own_events_set_nothing_off(stack, api, database):
     api.submit(listening({"eventbridge": {"source": ["aws.states"]}}, field="detail.name"))
     role = aws.client("iam").get_role(RoleName=stack.role_name("api"))["Role"]["Arn"]

@@ -9,7 +9,7 @@ use weir_core::Result;
 use weir_core::plan::{Definition, Pipeline, Trigger};
 use weir_core::redact::Secret;
 use weir_core::space::Space;
-use weir_engine::{Advance, Engine, Platform, Service, Stored, Vault};
+use weir_engine::{Advance, Engine, Platform, Run, Service, Stored, Vault};
 
 use super::driver::{Starter, in_process};
 use super::faults::Process;
@@ -35,19 +35,20 @@ async fn pump(world: Arc<World>, id: u64) -> Result<()> {
         let Advance::Started(job, definition) = Service(&platform).advance(id).await? else { return Ok(None) };
         if fastrand::bool() {
             let _driving = platform.process.world.drive(&job.run());
-            return weir_local::drive(&platform.engine, &job, pending()).await.map(|it| Some(Err(it.pipeline)));
+            return weir_local::drive(&platform.engine, &job, pending()).await.map(|_| Some(Err(job.run())));
         }
         job.share(&definition).await.map(|()| Some(Ok((job.ticket.clone(), job.run(), definition))))
     });
-    let name = match advanced.await? {
+    let run = match advanced.await? {
         None => return Ok(()),
         Some(Err(ended)) => ended,
         Some(Ok((ticket, run, definition))) => {
-            let (_driving, pipeline) = (world.drive(&run), Pipeline::parse(definition).unwrap());
-            Starter { world: world.clone(), pipeline, replay: None }.execute(ticket, run).await?.pipeline
+            let (_driving, pipeline) = (world.drive(&run), Pipeline::parse(*definition).unwrap());
+            Starter { world: world.clone(), pipeline, replay: None }.execute(ticket, run.clone()).await?;
+            run
         }
     };
-    serve(&world, "ended", async move |platform| Service(&platform).ended(&Space::default(), &name).await).await
+    serve(&world, "ended", async move |platform| Service(&platform).ended(&Space::default(), &run).await).await
 }
 
 #[async_trait]
@@ -78,7 +79,7 @@ impl Platform for Simulated {
     }
 
     /// Every stage meets the request by itself.
-    async fn interrupt(&self, _: &Space, _: &str) -> Result<()> {
+    async fn interrupt(&self, _: &Space, _: &Run) -> Result<()> {
         Ok(())
     }
 

@@ -53,7 +53,7 @@ pub async fn create(Admin(scope): Admin, body: Bytes) -> Answer<Value> {
         }
         match service.create(&scope.space, &open(&scope, naming::renamed(&json, &name), &name).await?).await {
             // Another request has just taken the name.
-            Err(Denial::Conflict(_)) => {}
+            Err(Denial::Conflict(_)) if service.named(&scope.space, &name).await?.is_some() => {}
             created => return Ok(saved(&created?.stored)),
         }
     }

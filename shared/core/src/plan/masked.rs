@@ -8,7 +8,9 @@ use crate::redact::credential_spans;
 
 /// Where a request has names of the user's choosing, and the words that make one a credential's.
 const SENT: [&str; 4] = ["headers", "query", "form", "body"];
-const TELLING: [&str; 7] = ["authorization", "password", "passwd", "secret", "token", "apikey", "cookie"];
+const TELLING: [&str; 9] =
+    ["authorization", "password", "passwd", "secret", "token", "apikey", "cookie", "credential", "signature"];
+const TELLING_ENDS: [&str; 7] = ["auth", "pwd", "accesskey", "appkey", "authkey", "privatekey", "subscriptionkey"];
 
 /// A part of the text, and what stands in its place.
 type Mask = (Span, &'static str);
@@ -28,6 +30,10 @@ impl Pipeline {
         find(&self.root, Within::Settings, text, &mut masks);
         if let Some(password) = self.root.get("urule").and_then(|urule| urule.get("password")) {
             find(password, Within::Credential, text, &mut masks);
+        }
+        if let Some(Node { kind: Kind::Map(params), .. }) = self.root.get("params") {
+            let defaults = params.iter().filter(|it| is_telling(&it.key)).filter_map(|it| it.value.get("default"));
+            defaults.for_each(|default| find(default, Within::Credential, text, &mut masks));
         }
         masks.extend(credential_spans(text).into_iter().map(|span| (span, "***")));
         masks.retain(|(span, _)| text.get(span.clone()).is_some());
@@ -84,7 +90,9 @@ fn find(node: &Node, within: Within, text: &str, masks: &mut Vec<Mask>) {
 
 fn is_telling(name: &str) -> bool {
     let name = name.to_lowercase().replace(['-', '_'], "");
-    TELLING.iter().any(|word| name.contains(word))
+    name == "key"
+        || TELLING.iter().any(|word| name.contains(word))
+        || TELLING_ENDS.iter().any(|end| name.ends_with(end))
 }
 
 /// `Bearer ${secrets.token}` is not.

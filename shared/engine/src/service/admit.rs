@@ -8,8 +8,7 @@ use weir_core::plan::Params;
 use weir_core::space::Space;
 
 use super::batch::BatchCall;
-use super::booking::Served;
-use super::entry::Entry;
+use super::entry::{Entry, Lane};
 use super::receipt::Delivery;
 use super::{Denial, Service, StartedBy, Stored};
 use crate::history::Versioned;
@@ -79,8 +78,11 @@ impl Service<'_> {
             return Err(taken(stored, "waiting to run", " with these parameters"));
         }
         let new = engine.new_run(&start, last.as_ref().map(|last| &last.value), &lease.value).await?;
-        let is_continued =
-            |last: &Versioned<Run>| !asked.fresh && last.value.report.can_continue && last.value.is_continued_by(&new);
+        // A request that is ahead of this one will abandon the last run.
+        let is_next = self.entries(stored.id, None, 1).await?.iter().all(|first| first.value.lane != Lane::Requests);
+        let is_continued = |last: &Versioned<Run>| {
+            is_next && !asked.fresh && last.value.report.can_continue && last.value.is_continued_by(&new)
+        };
         let mut writes = Vec::new();
         let mut run = match last.filter(is_continued) {
             Some(cut_short) => cut_short,
@@ -92,8 +94,7 @@ impl Service<'_> {
         };
         let id = run.value.report.run.clone();
         (run.value.report.waiting, entry.run) = (true, Some(id.clone()));
-        run.value.served = Some(Served::of(&entry, run.value.served.take()));
-        run.value.report.version.get_or_insert(stored.version);
+        run.value.serve(&entry, stored.version);
         let mark = Versioned { version: 0, value: () }.put(entry.mark());
         // The lease is written as it is, so that no start like this one can begin to run unseen.
         writes.extend([
@@ -167,8 +168,9 @@ impl Run {
 
     /// A run that has an id and a report, and has not begun.
     pub(super) fn promised(report: Report, stored: &Stored, entry: &Entry) -> Self {
-        let report = Report { version: Some(stored.version), trigger: Some(entry.by), ..report };
-        Self { report, served: Some(Served::of(entry, None)), ..Self::default() }
+        let mut run = Self { report: Report { trigger: Some(entry.by), ..report }, ..Self::default() };
+        run.serve(entry, stored.version);
+        run
     }
 
     pub(crate) fn has_begun(&self) -> bool {

@@ -4,19 +4,18 @@
 use jiff::Timestamp;
 use weir_core::plan::{Definition, Pipeline};
 use weir_core::space::Space;
-use weir_core::wording::excerpt;
 use weir_core::{Class, Error, Result, limits};
 
 use super::booking::Booking;
 use super::entry::{Entry, Lane};
-use super::need::{Need, backoff, need};
-use super::{Service, Stored};
+use super::need::{Need, need};
+use super::{Service, StartedBy, Stored};
 use crate::history::Versioned;
-use crate::{Ending, Job, Refusal, Report, Run, Start, Status, Ticket, Write, keys};
+use crate::{Ending, Job, Refusal, Run, Start, Status, Write, host, keys};
 
 pub enum Advance {
     /// The caller drives it, and calls again when it has ended.
-    Started(Job, Definition),
+    Started(Box<Job>, Box<Definition>),
     /// Something is driving a run of the pipeline.
     Busy,
     /// Nothing is due before then.
@@ -46,7 +45,7 @@ impl Service<'_> {
     async fn try_to_advance(self, stored: &Stored) -> Result<Option<Advance>> {
         let engine = self.engine();
         let last = engine.latest(&stored.space, &stored.name).await?.1.map(|last| last.value);
-        if let Some(last) = last.as_ref().filter(|last| last.report.status == Status::Running)
+        if let Some(last) = last.as_ref().filter(|last| last.report.status == Status::Running || last.owes_callback)
             && engine.host.is_driving(last).await?
         {
             return Ok(Some(Advance::Busy));
@@ -67,20 +66,14 @@ impl Service<'_> {
                 let version = run.value.report.version.unwrap_or(stored.version);
                 self.begin(stored, Booking { entry, version, run: Some(run) }).await
             }
-            (Need::GiveUp, Some(run)) => {
-                let error = Error::retry(format!("whatever ran it has died {} times", entry.value.tries));
-                engine.finish(&Ticket::of(&stored.space, &run.value), None, Ending::Caught(error)).await?;
-                match entry.value.by.is_kept() {
-                    true => {
-                        self.set_aside(&entry, &self.run(&stored.space, &run.value.report.run).await?.value, true)
-                            .await?
-                    }
-                    false => drop(self.remove(stored, &entry).await?),
-                }
-                Ok(None)
+            (Need::GiveUp, Some(run)) => self.give_up(stored, &entry, run).await.map(|()| None),
+            (Need::Finish, Some(run)) => self.finish(stored, &entry.value, run, Ending::Stopped).await.map(|_| None),
+            (Need::Again, _) => {
+                let anew = Entry { run: None, tries: 0, has_borrowed: false, ..entry.value.clone() };
+                engine.store.commit(entry.becomes(&anew)).await.map(|_| None)
             }
-            (need @ (Need::StepAside | Need::Hold), Some(run)) => {
-                self.set_aside(&entry, &run.value, need == Need::Hold).await.map(|()| None)
+            (need @ (Need::StepAside | Need::Hold), Some(Versioned { value: run, .. })) => {
+                self.set_aside(&entry, &run, run.report.error.clone(), need == Need::Hold).await.map(|()| None)
             }
             (_, run) => self.begin(stored, Booking { entry, version: stored.version, run }).await,
         }
@@ -101,9 +94,16 @@ impl Service<'_> {
 
     async fn begin(self, stored: &Stored, booking: Booking) -> Result<Option<Advance>> {
         let started = async {
-            let start = self.start_of(stored, &booking).await?;
+            let start = self.start_of(stored, &booking.entry.value, booking.version).await?;
+            if let Some(earlier) = self.doubled_run(&start, &booking).await? {
+                let why = format!(
+                    "its run {} may have written rows, and a new run of the pipeline as it is now could repeat them",
+                    earlier.report.run
+                );
+                return Ok(self.set_aside(&booking.entry, &earlier, Some(why), true).await.map(|()| None)?);
+            }
             let job = self.engine().try_to_start(&start, Some(&booking)).await?;
-            Ok(job.map(|job| Advance::Started(job, start.pipeline.definition)))
+            Ok(job.map(|job| Advance::Started(job.into(), start.pipeline.definition.into())))
         };
         match started.await {
             Ok(advance) => Ok(advance),
@@ -112,8 +112,30 @@ impl Service<'_> {
         }
     }
 
-    async fn start_of(self, stored: &Stored, booking: &Booking) -> Result<Start, Refusal> {
-        let Entry { params, fresh, replay, links, .. } = booking.entry.value.clone();
+    /// The run of an event whose rows this start might write again. One that is still `running`, or that a caller
+    /// watches, must be continued or else end.
+    async fn doubled_run(self, start: &Start, booking: &Booking) -> Result<Option<Run>, Refusal> {
+        let (engine, Start { space, pipeline, .. }, entry) = (self.engine(), start, &booking.entry.value);
+        let Some(id) = booking.earlier() else { return Ok(None) };
+        let (earlier, lease) =
+            (engine.run_named(space, id).await?.value, engine.latest(space, &pipeline.name).await?.0);
+        let new = booking.claim(engine.new_run(start, Some(&earlier), &lease.value).await?).value;
+        if earlier.is_continued_by(&new) {
+            return Ok(None);
+        }
+        if entry.by == StartedBy::Request || (earlier.report.status == Status::Running && entry.by.is_kept()) {
+            return Err(Refusal::Other(Error::fail(
+                "the run was cut short, and cannot be continued: it is too old, or its pipeline, folder or environment \
+                 has changed",
+            )));
+        }
+        let plan = host::plan(&*engine.host, space, pipeline, &new).await?;
+        Ok((entry.by.is_kept() && !entry.is_released && earlier.is_doubled_by(&new, pipeline, &plan))
+            .then_some(earlier))
+    }
+
+    pub(super) async fn start_of(self, stored: &Stored, entry: &Entry, version: u64) -> Result<Start, Refusal> {
+        let Entry { params, fresh, replay, links, .. } = entry.clone();
         if links > limits::TRIGGER_LINKS {
             return Err(Refusal::Other(Error::fail(format!(
                 "a chain of triggers ends after {} links, and this run would be the next; `dataset` and `after` \
@@ -121,62 +143,12 @@ impl Service<'_> {
                 limits::TRIGGER_LINKS
             ))));
         }
-        let definition = self.version(stored, booking.version).await.map_err(Error::from)?.definition;
+        let definition = self.version(stored, version).await.map_err(Error::from)?.definition;
         let mut pipeline = Pipeline::parse(definition)?;
         if pipeline.takes_event() {
-            pipeline.definition.event = self.body(&booking.entry.value).await?;
+            pipeline.definition.event = self.body(entry).await?;
         }
         Ok(Start { pipeline, space: stored.space.clone(), params, fresh, replay })
-    }
-
-    /// Nobody is there to be told that the entry cannot be run, so a failed run says it.
-    async fn refuse(self, stored: &Stored, Booking { entry, run, .. }: Booking, error: Error) -> Result<()> {
-        let (engine, space, now) = (self.engine(), &stored.space, self.engine().now());
-        let (mut tried, mut writes) = (entry.value.clone(), Vec::new());
-        writes.extend(tried.unmark());
-        tried.tries += 1;
-        let mut run = match run {
-            Some(run) if run.value.has_begun() && run.value.report.status == Status::Running => {
-                // Only if nothing else has taken the entry on meanwhile.
-                if engine.store.commit([writes, entry.becomes(&tried)].concat()).await? {
-                    engine.finish(&Ticket::of(space, &run.value), None, Ending::Caught(error)).await?;
-                }
-                return Ok(());
-            }
-            Some(run) => run,
-            None => {
-                let report = Report {
-                    run: keys::new_id(now),
-                    pipeline: stored.name.clone(),
-                    started_at: now,
-                    ..Report::default()
-                };
-                let run = Run::promised(report, stored, &tried);
-                writes.push(run.index(space));
-                Versioned { version: 0, value: run }
-            }
-        };
-        let report = &mut run.value.report;
-        (report.status, report.waiting, report.ended_at) = (Status::Failed, false, Some(now));
-        (report.error, tried.run) =
-            (Some(excerpt(&error.message, limits::MESSAGE_CHARS).into()), Some(report.run.clone()));
-        writes.extend(entry.becomes(&tried).into_iter().chain([run.put(keys::run(space, &run.value.report.run))]));
-        if engine.store.commit(writes).await? {
-            engine.host.ended(space, &run.value.report);
-        }
-        Ok(())
-    }
-
-    async fn set_aside(self, entry: &Versioned<Entry>, run: &Run, is_held: bool) -> Result<()> {
-        let (failures, now) = (entry.value.failures + 1, self.engine().host.now());
-        let (lane, due) = match is_held {
-            true => (Lane::Held, now),
-            false => (Lane::Triggers, now + backoff(failures, limits::EVENT_PAUSE)),
-        };
-        let earlier = run.has_begun().then(|| run.report.run.clone()).or(entry.value.earlier.clone());
-        let error = Some(run.report.error.clone().unwrap_or_else(|| "its run was stopped".into()));
-        let aside = Entry { lane, due, failures, earlier, error, run: None, tries: 0, ..entry.value.clone() };
-        self.engine().store.commit(entry.becomes(&aside)).await.map(drop)
     }
 
     async fn bid_farewell(self, stored: &Stored, entry: &Versioned<Entry>) -> Result<()> {

@@ -10,12 +10,13 @@ use super::batch::BatchCall;
 use super::entry::Entry;
 use crate::history::Versioned;
 use crate::replay::{SinkId, counterparts};
-use crate::{Engine, Run, Status, Write};
+use crate::{Engine, Run, SinkReport, Status, Write};
 
 /// What a run keeps of its entry.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Served {
+    pub pipeline: u64,
     /// Its name in the inbox.
     pub entry: String,
     pub moment: Option<Timestamp>,
@@ -25,15 +26,6 @@ pub(crate) struct Served {
     pub records: Option<String>,
     /// For each sink, the position up to which earlier runs of the event have given it its rows.
     pub had: Vec<u64>,
-}
-
-impl Served {
-    /// `before` is what a run that is continued has had.
-    pub(super) fn of(entry: &Entry, before: Option<Self>) -> Self {
-        let before = before.unwrap_or_default();
-        let batch = entry.batch.clone().or(before.batch);
-        Self { entry: entry.key().name, moment: entry.moment, links: entry.links, batch, ..before }
-    }
 }
 
 /// An entry whose turn it is.
@@ -80,22 +72,43 @@ impl Booking {
     /// Gives the writes that commit with the run's start.
     pub fn tie(&self, run: &mut Run, pipeline: &Pipeline, plan: &Plan, earlier: Option<&Run>) -> Result<Vec<Write>> {
         let mut entry = self.entry.value.clone();
-        let reads_it_all = plan.legs().len() == 1 && run.replay.is_none() && run.watermark.is_none();
-        let records = pipeline.event_records().filter(|_| reads_it_all);
-        let mut served = Served { records, ..Served::of(&entry, run.served.take()) };
+        let records = run.event_records(pipeline, plan);
+        let served = run.serve(&entry, self.version);
+        served.records = records;
         if let Some(earlier) = earlier.filter(|it| it.served.as_ref().is_some_and(|it| it.records == served.records)) {
             served.had = earlier.positions_for(plan)?;
         }
         served.batch.iter_mut().for_each(|batch| batch.note_sinks(plan));
-        (run.served, run.report.version) = (Some(served), Some(self.version));
         run.report.trigger.get_or_insert(entry.by);
-        let unmark = entry.unmark();
-        (entry.run, entry.tries, entry.fresh) = (Some(run.report.run.clone()), entry.tries + 1, false);
+        let (unmark, is_own) = (entry.unmark(), entry.run.as_ref() == Some(&run.report.run));
+        entry.has_borrowed = if is_own { entry.has_borrowed } else { run.continuations > 0 };
+        (entry.run, entry.tries) = (Some(run.report.run.clone()), entry.tries + 1);
+        (entry.fresh, entry.is_released) = (false, false);
         Ok(self.entry.becomes(&entry).into_iter().chain(unmark).collect())
     }
 }
 
 impl Run {
+    /// One that is continued keeps what it has had, and the version that it began with.
+    pub(super) fn serve(&mut self, entry: &Entry, version: u64) -> &mut Served {
+        if self.stored_pipeline() != Some(entry.pipeline) {
+            self.report.version = Some(version);
+        }
+        let (before, &Entry { pipeline, moment, links, .. }) = (self.served.take().unwrap_or_default(), entry);
+        let batch = entry.batch.clone().or(before.batch);
+        self.served.insert(Served { pipeline, entry: entry.key().name, moment, links, batch, ..before })
+    }
+
+    /// The number of the pipeline whose inbox it came from, which may have been deleted since.
+    pub fn stored_pipeline(&self) -> Option<u64> {
+        self.served.as_ref().map(|served| served.pipeline)
+    }
+
+    fn event_records(&self, pipeline: &Pipeline, plan: &Plan) -> Option<String> {
+        let reads_it_all = plan.legs().len() == 1 && self.replay.is_none() && self.watermark.is_none();
+        pipeline.event_records().filter(|_| reads_it_all)
+    }
+
     /// How far this run of an event, and those before it, have brought each sink of a later one. A sink that is
     /// replaced needs all the rows again.
     fn positions_for(&self, plan: &Plan) -> Result<Vec<u64>> {
@@ -123,7 +136,18 @@ impl Run {
 
     /// Whether a new run of the same entry would give no sink a row twice.
     pub(super) fn can_be_repeated(&self) -> bool {
-        let is_untouched = || self.report.sinks.iter().all(|sink| sink.counts.written == 0);
-        self.report.status == Status::Failed && !self.is_in_doubt && (self.reads_an_event() || is_untouched())
+        self.report.status == Status::Failed && !self.is_in_doubt && (self.reads_an_event() || !self.may_have_written())
+    }
+
+    /// Whether `new`, with this plan, could not tell which rows this run of the same entry has written.
+    pub(super) fn is_doubled_by(&self, new: &Self, pipeline: &Pipeline, plan: &Plan) -> bool {
+        let records = self.served.as_ref().and_then(|served| served.records.clone());
+        self.may_have_written() && (records.is_none() || records != new.event_records(pipeline, plan))
+    }
+
+    /// It, or an earlier run of its event.
+    fn may_have_written(&self) -> bool {
+        let has_rows = |(at, sink): (usize, &SinkReport)| sink.counts.written > 0 || self.had(at) > 0;
+        self.is_in_doubt || self.report.sinks.iter().enumerate().any(has_rows)
     }
 }

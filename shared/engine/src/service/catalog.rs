@@ -1,58 +1,23 @@
 //! The stored pipelines. Each has a number for good, and is found by its name or its batch id through an index.
 
+use std::collections::BTreeMap;
+
 use futures_util::future::try_join_all;
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use weir_core::plan::{On, Pipeline, Trigger, Urule};
+use weir_core::plan::{Pipeline, Trigger};
 use weir_core::space::Space;
 use weir_core::wording::excerpt;
 use weir_core::{Result, limits};
 
 use super::entry::Entry;
 use super::news::News;
-use super::{Denial, Service};
+use super::{Denial, Service, Stored};
 use crate::history::Versioned;
 use crate::store::list_all;
 use crate::{Key, Order, Write, format, keys};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Stored {
-    pub id: u64,
-    pub space: Space,
-    pub name: String,
-    /// The latest.
-    pub version: u64,
-    pub is_enabled: bool,
-    pub triggers: Vec<Trigger>,
-    pub urule: Option<Urule>,
-    pub takes_event: bool,
-    pub created_at: Timestamp,
-    /// When it was last stored, enabled or disabled. A `rate(…)` counts from then.
-    pub updated_at: Timestamp,
-    /// Only its number leads to it, until its inbox has been cleared.
-    pub(super) is_deleted: bool,
-}
-
 pub struct Submitted {
     pub stored: Stored,
     pub warnings: Vec<String>,
-}
-
-impl Stored {
-    pub fn batch_id(&self) -> Option<u64> {
-        self.urule.as_ref().filter(|_| !self.is_deleted).map(|urule| urule.id.unwrap_or(self.id))
-    }
-
-    pub(super) fn check_enabled(&self) -> Result<(), Denial> {
-        let disabled = || Denial::Conflict(format!("the pipeline `{}` is disabled; enable it first", self.name));
-        if self.is_enabled { Ok(()) } else { Err(disabled()) }
-    }
-
-    /// Those that other runs set off.
-    fn followed(&self) -> Vec<&Trigger> {
-        let follows = |trigger: &&Trigger| self.is_enabled && matches!(trigger.on, On::Dataset(_) | On::After(_));
-        self.triggers.iter().filter(follows).collect()
-    }
 }
 
 fn missing(space: &Space, pipeline: &str) -> Denial {
@@ -100,7 +65,7 @@ impl Service<'_> {
         self.engine().read(&keys::stored(id)).await
     }
 
-    async fn number_of(self, space: &Space, name: &str) -> Result<Option<u64>> {
+    pub(super) async fn number_of(self, space: &Space, name: &str) -> Result<Option<u64>> {
         if !(1..=limits::NAME_BYTES).contains(&name.len()) {
             return Ok(None);
         }
@@ -149,9 +114,7 @@ impl Service<'_> {
                         return Ok(candidate);
                     }
                 }
-                let Stored { id, version: last, is_enabled, created_at, .. } = old.value;
-                let first = Stored::first(id, &stored.space, pipeline, self.engine().now());
-                let new = Stored { version: last + 1, is_enabled, created_at, ..first };
+                let new = old.value.next(pipeline, self.engine().now());
                 if self.save(Some(&old), &new, vec![version.put(&new)]).await? {
                     return Ok(new);
                 }
@@ -164,7 +127,8 @@ impl Service<'_> {
     pub async fn set_enabled(self, stored: &Stored, is_enabled: bool) -> Result<Submitted, Denial> {
         loop {
             let old = self.current(stored).await?;
-            let new = Stored { is_enabled, updated_at: self.engine().now(), ..old.value.clone() };
+            let (updated_at, set_at) = (self.engine().now(), BTreeMap::new());
+            let new = Stored { is_enabled, updated_at, set_at, ..old.value.clone() };
             if old.value.is_enabled == is_enabled {
                 return Ok(self.announce(old.value, Vec::new()).await);
             }
@@ -224,23 +188,5 @@ impl Service<'_> {
             warnings.push(format!("its rules and schedules are not in step yet, and weir will try again: {error}"));
         }
         Submitted { stored, warnings }
-    }
-}
-
-impl Stored {
-    pub(super) fn first(id: u64, space: &Space, pipeline: &Pipeline, now: Timestamp) -> Self {
-        Self {
-            id,
-            space: space.clone(),
-            name: pipeline.name.clone(),
-            version: 1,
-            is_enabled: true,
-            triggers: pipeline.triggers.clone(),
-            urule: pipeline.urule.clone(),
-            takes_event: pipeline.takes_event(),
-            created_at: now,
-            updated_at: now,
-            is_deleted: false,
-        }
     }
 }

@@ -80,6 +80,10 @@ pub(super) struct Entry {
     pub tries: u32,
     /// The latest of its runs that failed and may have written rows.
     pub earlier: Option<String>,
+    /// Its run was begun for another entry, and so may not see what set this one off.
+    pub has_borrowed: bool,
+    /// It was held, and an operator has asked for another run, whatever that repeats.
+    pub is_released: bool,
     pub failures: u32,
     pub error: Option<String>,
 }
@@ -108,9 +112,9 @@ impl Entry {
         format!("{}{}#{:018}", keys::inbox_of(pipeline), lane as u8, due.as_microsecond())
     }
 
-    /// A chain that has grown too long is refused, and must not take a sound start with it.
+    /// A request may be withdrawn, and a chain that has grown too long is refused. Neither may take a trigger with it.
     pub fn mark(&self) -> Key {
-        let alike = (&self.params, &self.replay, self.links > limits::TRIGGER_LINKS);
+        let alike = (&self.params, &self.replay, self.by == StartedBy::Request, self.links > limits::TRIGGER_LINKS);
         keys::mark(self.pipeline, &digest(format::encode(&alike), 16))
     }
 

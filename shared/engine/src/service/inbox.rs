@@ -79,7 +79,7 @@ impl Service<'_> {
             if entry.value.run.is_some() || entry.value.failures == 0 {
                 return Ok(Waiting::of(entry.value));
             }
-            let again = entry.value.again();
+            let again = Entry { is_released: entry.value.lane == Lane::Held, ..entry.value.again() };
             if self.engine().store.commit(entry.becomes(&again)).await? {
                 self.nudge(stored.id).await;
                 return Ok(Waiting::of(again));

@@ -11,12 +11,14 @@ mod batch;
 mod booking;
 mod catalog;
 mod connections;
+mod ending;
 mod entry;
 mod inbox;
 mod need;
 mod news;
 mod receipt;
 mod stop;
+mod stored;
 mod tokens;
 mod triggers;
 mod versions;
@@ -29,9 +31,10 @@ pub use advance::Advance;
 use async_trait::async_trait;
 pub use batch::{BatchItem, BatchResult};
 pub(crate) use booking::{Booking, Served};
-pub use catalog::{Stored, Submitted};
+pub use catalog::Submitted;
 pub use entry::StartedBy;
 pub use inbox::{Standing, Waiting};
+pub use stored::Stored;
 pub use tokens::{Grant, Role, Token};
 pub use triggers::Firing;
 pub use versions::Version;
@@ -41,7 +44,7 @@ use weir_core::redact::Secret;
 use weir_core::space::Space;
 use weir_core::{Class, Error, Result};
 
-use crate::{Engine, Refusal, Vault};
+use crate::{Engine, Refusal, Run, Vault};
 
 /// What the service needs from the place where it runs.
 #[async_trait]
@@ -65,7 +68,7 @@ pub trait Platform: Send + Sync {
     async fn wake(&self, id: u64) -> Result<()>;
 
     /// Sees that a run which has been asked to stop comes to its finish soon.
-    async fn interrupt(&self, space: &Space, run: &str) -> Result<()>;
+    async fn interrupt(&self, space: &Space, run: &Run) -> Result<()>;
 
     /// In order.
     async fn vault_names(&self, space: &Space, vault: Vault) -> Result<Vec<String>>;

@@ -18,6 +18,10 @@ pub enum Need {
     Resume,
     /// Its run has lost so many that it may be what kills them.
     GiveUp,
+    /// Its run has lost its driver while it was being stopped, or before the callback was told.
+    Finish,
+    /// It has seen another's run to its end, and is still owed its own.
+    Again,
     Pause(Timestamp),
     /// It is held, or its pipeline is disabled.
     Operator,
@@ -41,9 +45,11 @@ pub(super) fn need(entry: &Entry, run: Option<&Run>, stored: &Stored, now: Times
     // A database that is still down fails every entry alike, and only this run can learn what it last committed.
     let has_tries = entry.tries < limits::TRIGGER_TRIES || (entry.by.is_kept() && run.is_in_doubt);
     match status {
+        _ if run.is_stopping || run.owes_callback => Need::Finish,
         _ if waiting => start_at(now),
         Status::Running if entry.tries >= limits::RESUMPTIONS => Need::GiveUp,
         Status::Running => Need::Resume,
+        Status::Succeeded if entry.has_borrowed => Need::Again,
         Status::Succeeded => Need::Remove,
         _ if entry.by == StartedBy::Request || !is_wanted => Need::Remove,
         _ if can_continue && has_tries => match ended_at.filter(|ended_at| *ended_at > stored.updated_at) {
@@ -125,6 +131,13 @@ mod tests {
             [24, 25].map(|tries| after(Request, tries, &run(Status::Running, false))),
             [Need::Resume, Need::GiveUp]
         );
+    }
+
+    #[test]
+    fn what_a_dead_driver_left_of_an_ending_comes_first() {
+        let stopping = Run { is_stopping: true, ..run(Status::Running, false) };
+        let untold = Run { owes_callback: true, ..run(Status::Succeeded, false) };
+        assert_eq!([stopping, untold].map(|run| after(Request, 25, &run)), [Need::Finish, Need::Finish]);
     }
 
     #[test]

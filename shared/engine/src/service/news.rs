@@ -51,13 +51,14 @@ impl Service<'_> {
         self.relay_those(|_| true).await
     }
 
-    /// What a host does when a run has ended.
-    pub async fn ended(self, space: &Space, pipeline: &str) -> Result<()> {
-        let relayed = self.relay_those(|news| matches!(news, News::Happened { .. })).await;
-        match self.named(space, pipeline).await? {
-            Some(stored) => self.0.wake(stored.id).await.and(relayed),
-            None => relayed,
+    /// What a host does when a run has ended. Its pipeline may have been deleted, and another stored under that name.
+    pub async fn ended(self, space: &Space, run: &Run) -> Result<()> {
+        let mut done = self.relay_those(|news| matches!(news, News::Happened { .. })).await;
+        let named = self.number_of(space, &run.report.pipeline).await?;
+        for id in run.stored_pipeline().filter(|own| Some(*own) != named).into_iter().chain(named) {
+            done = done.and(self.0.wake(id).await);
         }
+        done
     }
 
     /// Takes up whatever a dead process has left undone.
@@ -100,14 +101,14 @@ impl Service<'_> {
 
     /// Two of these may overlap, so each goes on until what it has arranged is still what is stored.
     async fn follow_change(self, id: u64) -> Result<()> {
+        self.retry_all(id).await?;
+        self.nudge(id).await;
         let (mut arranged, mut record) = (None, self.record(id).await?);
         while arranged != Some(record.as_ref().map(|record| record.version)) {
             arranged = Some(record.as_ref().map(|record| record.version));
             self.0.arrange(id, record.as_ref().map(|record| &record.value).filter(|it| !it.is_deleted)).await?;
             record = self.record(id).await?;
         }
-        self.retry_all(id).await?;
-        self.nudge(id).await;
         Ok(())
     }
 }

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use weir_core::Result;
 use weir_core::space::Space;
 
 use super::entry::Entry;
-use super::{Denial, Service};
-use crate::{Report, Run, Status, Ticket, keys};
+use super::{Denial, Service, Stored};
+use crate::history::Versioned;
+use crate::{Ending, Report, Run, Status, Ticket, keys};
 
 /// How long the caller waits for the run to end.
 const WAIT: Duration = Duration::from_secs(5);
@@ -32,23 +34,33 @@ impl Service<'_> {
             }
         };
         if run.report.status == Status::Running {
-            self.0.interrupt(space, id).await?;
+            self.0.interrupt(space, &run).await?;
         }
-        if let Some(stored) = self.named(space, &run.report.pipeline).await? {
-            self.nudge(stored.id).await;
-        }
+        self.ended(space, &run).await.unwrap_or_else(|error| tracing::warn!("what waits will start later: {error}"));
         self.wait(space, id, Some(WAIT)).await
     }
 
+    /// For a run that has been asked to stop, and that nothing drives.
+    pub async fn finish_stopped(self, space: &Space, id: &str) -> Result<()> {
+        let run = self.engine().run_named(space, id).await?;
+        match self.entry_of(space, &run.value).await? {
+            Some((stored, entry)) => self.finish(&stored, &entry.value, run, Ending::Stopped).await,
+            None => self.engine().finish(&Ticket::of(space, &run.value), None, Ending::Stopped).await,
+        }
+        .map(drop)
+    }
+
     /// Takes the entry that the run was promised to out of the inbox. False if there is none.
-    async fn withdraw(self, space: &Space, run: &Run) -> Result<bool, Denial> {
-        let Some(served) = &run.served else { return Ok(false) };
-        let Some(entry) = self.engine().read::<Entry>(&keys::entry(served.entry.clone())).await? else {
-            return Ok(false);
-        };
-        match self.record(entry.value.pipeline).await?.filter(|stored| stored.value.space == *space) {
-            Some(stored) if entry.value.tries == 0 => Ok(self.remove(&stored.value, &entry).await.map(|_| true)?),
+    async fn withdraw(self, space: &Space, run: &Run) -> Result<bool> {
+        match self.entry_of(space, run).await? {
+            Some((stored, entry)) if entry.value.tries == 0 => self.remove(&stored, &entry).await.map(|_| true),
             _ => Ok(false),
         }
+    }
+
+    async fn entry_of(self, space: &Space, run: &Run) -> Result<Option<(Stored, Versioned<Entry>)>> {
+        let Some(served) = &run.served else { return Ok(None) };
+        let stored = self.record(served.pipeline).await?.map(|record| record.value).filter(|it| it.space == *space);
+        Ok(stored.zip(self.engine().read(&keys::entry(served.entry.clone())).await?))
     }
 }

@@ -8,7 +8,7 @@ use super::entry::{Body, Entry};
 use super::receipt::Delivery;
 use super::{Denial, Service, StartedBy, Stored};
 use crate::history::Versioned;
-use crate::{Status, keys};
+use crate::{Status, format, keys};
 
 /// A body up to this size is part of its entry, and takes no write of its own.
 const INLINE_BYTES: usize = 16 * 1024;
@@ -39,16 +39,18 @@ impl Service<'_> {
     /// `key` is the trigger's. One that the pipeline no longer has starts nothing, and nor does a second delivery.
     pub async fn fire(self, id: u64, key: &str, firing: Firing) -> Result<()> {
         let stored = self.numbered(id).await?.filter(|stored| stored.is_enabled);
-        let trigger = stored.iter().flat_map(|stored| &stored.triggers).find(|trigger| trigger.key() == key);
+        let trigger = stored.as_ref().and_then(|stored| stored.trigger(key));
         let (Some(stored), Some(trigger)) = (&stored, trigger) else {
             tracing::info!("the pipeline {id} no longer has the trigger {key}, or is disabled");
             return Ok(());
         };
         let entry = |by| Entry { params: trigger.params.clone(), ..Entry::new(id, by, self.engine().host.now()) };
-        let delivery = |identity: &str| Delivery::new(self.engine(), id, &[key, identity]);
+        // While a trigger is being edited, its old rule and its new one may both deliver an event.
+        let params = format::encode(&trigger.params);
+        let delivery = |kind: &str, identity: &str| Delivery::new(self.engine(), id, &[kind, &params, identity]);
         match firing {
             Firing::Scheduled(moment) => {
-                let delivery = delivery(&moment.to_string());
+                let delivery = delivery(key, &moment.to_string());
                 if self.skips(stored, moment, &delivery).await? {
                     self.nudge(id).await;
                     return Ok(());
@@ -58,10 +60,10 @@ impl Service<'_> {
             Firing::Object { id, path } => {
                 let mut entry = entry(StartedBy::S3);
                 entry.params.insert("object".into(), Some(path));
-                self.enter(stored, entry, None, &delivery(&id)).await
+                self.enter(stored, entry, None, &delivery("s3", &id)).await
             }
             Firing::Event { id, body } => {
-                self.enter(stored, entry(StartedBy::Eventbridge), Some(&body), &delivery(&id)).await
+                self.enter(stored, entry(StartedBy::Eventbridge), Some(&body), &delivery("eventbridge", &id)).await
             }
         }
         .map(drop)
@@ -91,7 +93,7 @@ impl Service<'_> {
         Ok(is_in_the_way)
     }
 
-    /// Gives the id of the entry that the first delivery made. One that brings nothing of its own merges with a start
+    /// Gives the id of the entry that the first delivery made. One that brings nothing of its own merges with a trigger
     /// like it that is waiting, since that has yet to read anything.
     async fn enter(
         self,

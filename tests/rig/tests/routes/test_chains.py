@@ -49,6 +49,22 @@ def test_triggers_that_wait_merge_into_one(admin, peer):
     assert len(runs_of(admin, "fetching")) == 2
 
 
+def test_a_trigger_that_continues_another_run_also_has_its_own(admin, peer):
+    peer.status = 503
+    source = {"http": {"url": peer.url, "retry": {"attempts": 1}}}
+    later = admin.store(follower("later", {"after": "numbers"}, source=source))
+    cut_short = admin.ended(admin.start(later))
+    peer.status = 200
+
+    admin.run(admin.store(numbers()))
+    until(lambda: len(runs_of(admin, "later")) == 2, "a second run")
+    admin.drain(later)
+
+    own, continued = runs_of(admin, "later")
+    assert (continued["run"], continued["status"]) == (cut_short["run"], "succeeded")
+    assert (own["trigger"], own["status"]) == ("after", "succeeded")
+
+
 def test_a_circle_of_triggers_ends_after_20_links(admin):
     changing = {"steps": [{"map": {"by": "run.id"}}]}
     admin.store(follower("pong", {"dataset": "ping"}, sinks=[]))

@@ -113,6 +113,21 @@ def test_an_event_is_kept_until_a_run_of_it_succeeds_and_holds_up_no_other(admin
     assert delivered(peer) == [1, -1]
 
 
+def test_an_event_is_held_if_a_new_version_could_repeat_its_rows(admin, peer):
+    address = admin.store(forwarding(peer, chunk_size=1, steps=[{"require": "n > 0"}]))
+    body = event(1, -1) | {"again": [{"n": 1}]}
+    name = admin.post(f"{address}/events", body, 202)["name"]
+    standing(admin, address, "retrying")
+
+    admin.put(address, forwarding(peer, source={"event": {"records": "again"}}))
+    assert "could repeat them" in standing(admin, address, "held")["error"]
+    assert delivered(peer) == [1]
+    admin.post(f"{address}/inbox/{name}/retry")
+    admin.drain(address)
+
+    assert delivered(peer) == [1, 1]
+
+
 def test_an_event_whose_run_was_stopped_is_held_until_somebody_retries_it(admin, peer):
     peer.hold()
     address = admin.store(fetching(peer))

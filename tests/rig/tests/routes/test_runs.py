@@ -181,6 +181,21 @@ def test_a_run_that_was_cut_short_is_continued_unless_the_start_is_fresh(admin, 
     assert admin.run(address)["run"] == fresh["run"] != cut_short["run"]
 
 
+def test_a_start_is_promised_a_run_that_was_cut_short_only_if_it_is_next(admin, peer):
+    peer.status = 503
+    fragile = fetching(peer)
+    fragile["source"]["http"]["retry"] = {"attempts": 1}
+    address = admin.store(fragile)
+    cut_short = admin.ended(admin.start(address))
+    peer.status = 200
+
+    with ThreadPoolExecutor() as pool:
+        started = list(pool.map(lambda it: admin.start(address, **it), [{"region": "south"}, {}]))
+
+    assert cut_short["can_continue"]
+    assert [admin.ended(report)["status"] for report in started] == ["succeeded"] * 2
+
+
 def test_a_run_that_is_not_there(admin):
     for run in (RUN, "nope", "x" * 3000, "%00", "%FF"):
         for path in ("", "/log", "/rejects"):

@@ -78,6 +78,65 @@ def test_after_a_kill_it_continues_a_run_with_its_version_and_then_what_waits(se
     assert admin.get(f"/v1/runs/{running['run']}/log")["continuations"] == 1
 
 
+def test_a_command_stops_the_run_of_a_dead_server_and_starts_no_other(serve, peer):
+    peer.hold()
+    server, admin = serve()
+    run = admin.start(admin.store(fetching(peer)))["run"]
+    peer.wait_until_asked()
+    server.close()
+    peer.release()
+
+    assert server.command("stop", run)["status"] == "stopped"
+
+    _, admin = serve()
+    admin.drain("/v1/pipelines/fetching")
+    assert (len(admin.runs()), len(peer.asked)) == (1, 1)
+
+
+def test_a_command_has_the_files_that_the_server_had(serve, tmp_path):
+    files = tmp_path / "files"
+    files.mkdir()
+    server, admin = serve("--files", files)
+    admin.store(numbers(sinks=[{"file": "out.csv"}]))
+    server.close()
+
+    assert server.command("start", "numbers")["status"] == "succeeded"
+
+    assert (files / "out.csv").read_text().split() == ["n", "1", "2", "3"]
+
+
+def test_a_request_that_cannot_be_continued_fails_and_no_run_takes_its_place(serve, peer):
+    peer.hold()
+    server, admin = serve(WEIR_ALLOW_ENV="ZONE", ZONE="east")
+    address = admin.store(fetching(peer, steps=[{"map": {"zone": "env.ZONE"}}]))
+    admin.start(address)
+    peer.wait_until_asked()
+    server.close()
+    peer.release()
+
+    _, admin = serve(WEIR_ALLOW_ENV="ZONE", ZONE="west")
+    admin.drain(address)
+
+    [report] = admin.runs()
+    assert (report["status"], "cannot be continued" in report["error"]) == ("failed", True)
+
+
+def test_a_callback_that_a_dead_server_owed_is_told(serve, peer):
+    peer.hold()
+    server, admin = serve()
+    address = admin.store(numbers(callback=peer.url))
+    run = admin.start(address)["run"]
+    peer.wait_until_asked()
+    server.close()
+
+    _, admin = serve()
+    peer.wait_until_asked(2)
+    peer.release()
+    admin.drain(address)
+
+    assert {(it["run"], it["status"]) for it in peer.posted} == {(run, "succeeded")}
+
+
 def test_a_stored_pipeline_has_files_only_in_the_folder_that_it_is_given(serve, tmp_path):
     files, outside = tmp_path / "files", tmp_path / "outside.csv"
     files.mkdir()
