@@ -51,12 +51,17 @@ def _event(request: Request) -> Json:
     """In the payload format 2.0."""
     path, _, query = request.environ["RAW_URI"].partition("?")
     forwarded = {"x-forwarded-for": request.remote_addr, "x-forwarded-proto": "http"}
+    # WSGI hands a header's bytes over as Latin-1.
+    headers = {
+        name.lower(): value.encode("latin-1").decode(errors="replace")
+        for name, value in request.headers
+    }
     event = {
         "version": "2.0",
         "routeKey": "$default",
         "rawPath": path,
         "rawQueryString": query,
-        "headers": {name.lower(): value for name, value in request.headers} | forwarded,
+        "headers": headers | forwarded,
         "requestContext": {
             "accountId": "123456789012",
             "apiId": "rig",

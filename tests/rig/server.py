@@ -37,8 +37,10 @@ class Server:
 
     def command(self, *arguments: str) -> Any:
         """Runs `weir` on the same state, and gives the JSON that it prints."""
-        line = [settings.cli(), *arguments, "--json"]
-        return json.loads(subprocess.check_output(line, cwd=self.home.parent, env=self._environment))
+        line = [str(settings.cli()), *arguments, "--json"]
+        return json.loads(
+            subprocess.check_output(line, cwd=self.home.parent, env=self._environment)
+        )
 
     def close(self) -> None:
         """Kills it."""

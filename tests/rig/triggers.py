@@ -49,4 +49,5 @@ def _schedules(stack: Stack, prefix: str) -> list[Json]:
     scheduler, group = aws.client("scheduler"), stack.outputs["Group"]
     listed = scheduler.list_schedules(GroupName=group, NamePrefix=prefix)["Schedules"]
     names = sorted(schedule["Name"] for schedule in listed)
-    return [scheduler.get_schedule(GroupName=group, Name=name) for name in names]
+    replies = (scheduler.get_schedule(GroupName=group, Name=name) for name in names)
+    return [{key: it[key] for key in it if key != "ResponseMetadata"} for it in replies]

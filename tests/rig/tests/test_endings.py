@@ -96,7 +96,9 @@ def test_an_aborted_execution_fails_its_run_and_the_next_starts(
     assert (sums["RunsFailed"], sums["RunsSucceeded"]) == (1, 1)
 
 
-def test_a_pipeline_that_is_deleted_in_a_run_is_cleared_away_after_it(stack, api, start_orders, shop):
+def test_a_pipeline_that_is_deleted_in_a_run_is_cleared_away_after_it(
+    stack, api, start_orders, shop
+):
     def definitions():
         listed = aws.client("s3").list_objects_v2(
             Bucket=stack.outputs["Bucket"], Prefix=f"pipelines/{api.space}/"

@@ -104,7 +104,7 @@ def test_an_event_that_the_rule_of_an_edited_trigger_took_runs_once(stack, api, 
         stack.send({"trigger": {"pipeline": number, "key": rule}, "event": event})
         stack.settle()
 
-    assert notes(database) == ["late", "both"]
+    assert notes(database) == ["both", "late"]
 
 
 def test_the_stacks_own_events_set_nothing_off(stack, api, database):

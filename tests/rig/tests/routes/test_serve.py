@@ -157,7 +157,7 @@ def test_a_stored_pipeline_has_files_only_in_the_folder_that_it_is_given(serve, 
         admin.post("/v1/preview", copying | {"source": {"file": path}}, 422)
     (files / "in.csv").unlink()
     (files / "in.csv").symlink_to(outside)
-    assert "outside" in admin.post(f"{address}/runs", None, 422)["detail"]
+    assert "outside" in admin.ended(admin.start(address))["error"]
 
 
 def test_a_stored_pipeline_reads_only_the_environment_that_is_allowed(serve):
