@@ -1,6 +1,7 @@
 //! The service on one machine: a task for each pipeline works through its inbox.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::future::pending;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
@@ -53,11 +54,7 @@ impl Machine {
     /// Drives the run whose turn it is to its end. False if there is none, or another process has the pipeline.
     pub async fn run_next(&self, id: u64) -> Result<bool> {
         let service = Service(self);
-        let address = service.address(id).await?;
-        let lock = address.as_ref().map(|(space, name)| self.home.try_lock(space, name)).transpose()?;
-        if matches!(lock, Some(None)) {
-            return Ok(false);
-        }
+        let Some(lock) = self.try_lock(id).await? else { return Ok(false) };
         let Advance::Started(job, _) = service.advance(id).await? else { return Ok(false) };
         let report = drive(self.engine(), &job, pending()).await?;
         drop(lock);
@@ -66,6 +63,18 @@ impl Machine {
             tracing::warn!("the run {} of `{}` has failed: {error}", report.run, report.pipeline);
         }
         service.ended(&job.ticket.space, &job.run()).await.map(|()| true)
+    }
+
+    /// `None` while another has it. What is left of a pipeline that is gone needs no lock.
+    async fn try_lock(&self, id: u64) -> Result<Option<Option<File>>> {
+        let Some((space, name)) = Service(self).address(id).await? else { return Ok(Some(None)) };
+        Ok(self.home.try_lock(&space, &name)?.map(Some))
+    }
+
+    /// A command clears the inbox of what it has run or deleted, unless a server will.
+    async fn tidy(&self, id: u64) -> Result<()> {
+        let lock = if self.home.has_server()? { None } else { self.try_lock(id).await? };
+        if lock.is_some() { Service(self).tidy(id).await } else { Ok(()) }
     }
 
     async fn answer(self: Arc<Self>, id: u64, bell: Arc<Notify>) {
@@ -110,7 +119,7 @@ impl Platform for Machine {
     }
 
     async fn wake(&self, id: u64) -> Result<()> {
-        let Some(server) = self.server.get().and_then(Weak::upgrade) else { return Ok(()) };
+        let Some(server) = self.server.get().and_then(Weak::upgrade) else { return self.tidy(id).await };
         let mut bells = self.bells.lock().unwrap_or_else(PoisonError::into_inner);
         let bell = bells.entry(id).or_insert_with(|| {
             let bell = Arc::<Notify>::default();

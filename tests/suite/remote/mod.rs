@@ -1,5 +1,6 @@
 //! The commands with `WEIR_URL` set, against a real `weir serve` whose folder and state are not the client's.
 
+mod frozen;
 mod refusals;
 mod runs;
 mod state;
@@ -19,7 +20,11 @@ struct Server {
 
 impl Server {
     fn start() -> Self {
-        let home = Project::new().env("WEIR_ADMIN_TOKEN", ADMIN);
+        Self::on(Project::new())
+    }
+
+    fn on(home: Project) -> Self {
+        let home = home.env("WEIR_ADMIN_TOKEN", ADMIN);
         let (process, url) = Self::listen(&home, "127.0.0.1:0");
         Self { home, url, process }
     }

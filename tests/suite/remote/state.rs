@@ -12,7 +12,11 @@ fn a_pipeline_goes_with_its_files_and_uses_the_servers_values() {
     client.write("jobs/lib/twice.ts", "export const twice = (n: number) => n * 2;");
     client.write(
         "jobs/step.ts",
-        "import { twice } from './lib/twice'; export default (rows) => rows.map((row) => ({ n: twice(row.value) }));",
+        "import { twice } from './lib/twice';
+        export function onProcessFields() { return [{ name: 'n', dataType: FieldDataType.I }]; }
+        export function onProcessData(context) {
+          for (const input = context.getInput(); input.hasNext(); ) context.getOutput().writeRow([twice(input.nextRow()[0])]);
+        }",
     );
     client.write(
         "jobs/p.yaml",

@@ -26,11 +26,20 @@ pub enum Advance {
 impl Service<'_> {
     /// On one machine, only the holder of the pipeline's lock may call it.
     pub async fn advance(self, id: u64) -> Result<Advance> {
+        self.work_through(id, true).await
+    }
+
+    /// The same, up to the first entry that needs a run.
+    pub async fn tidy(self, id: u64) -> Result<()> {
+        self.work_through(id, false).await.map(drop)
+    }
+
+    async fn work_through(self, id: u64, may_start: bool) -> Result<Advance> {
         loop {
             let Some(Versioned { value: stored, .. }) = self.record(id).await? else {
                 return self.clear_inbox(id).await.map(|()| Advance::Idle);
             };
-            if let Some(advance) = self.try_to_advance(&stored).await? {
+            if let Some(advance) = self.try_to_advance(&stored, may_start).await? {
                 return Ok(advance);
             }
         }
@@ -42,7 +51,7 @@ impl Service<'_> {
     }
 
     /// `None` if there is more to look at.
-    async fn try_to_advance(self, stored: &Stored) -> Result<Option<Advance>> {
+    async fn try_to_advance(self, stored: &Stored, may_start: bool) -> Result<Option<Advance>> {
         let engine = self.engine();
         let last = engine.latest(&stored.space, &stored.name).await?.1.map(|last| last.value);
         if let Some(last) = last.as_ref().filter(|last| last.report.status == Status::Running || last.owes_callback)
@@ -59,6 +68,7 @@ impl Service<'_> {
             None => None,
         };
         match (need(&entry.value, run.as_ref().map(|run| &run.value), stored, engine.host.now()), run) {
+            (Need::Start | Need::Resume, _) if !may_start => Ok(Some(Advance::Idle)),
             (Need::Operator, _) => Ok(Some(Advance::Idle)),
             (Need::Pause(until), _) => Ok(Some(Advance::Until(until))),
             (Need::Remove, _) => self.remove(stored, &entry).await.map(|_| None),

@@ -133,7 +133,7 @@ impl Service<'_> {
                 return Ok(entries.swap_remove(at));
             }
         }
-        Err(Denial::NotFound(format!("the inbox of `{}` has no {}", stored.name, wording::excerpt(name, 60))))
+        Err(Denial::NotFound(format!("the inbox of `{}` has no entry `{}`", stored.name, wording::excerpt(name, 60))))
     }
 
     /// Gives the entries that wait for another try their turns at once, in the order in which they came.
