@@ -55,7 +55,7 @@ impl Pipeline {
     /// Refuses to read a source that lacks its event.
     pub fn require_event(&self) -> Result<(), Mistakes> {
         let Some(place) = self.event_place.as_ref().filter(|_| self.definition.event.is_none()) else { return Ok(()) };
-        let help = format!("give one with `--event FILE`, or post it to /v1/pipelines/{}/events", self.name);
+        let help = format!("give one with `weir run --event FILE`, or post it to /v1/pipelines/{}/events", self.name);
         let mistake = Mistake::new(place, "the source is an event, and this start has none").help(help);
         Err(self.document.mistakes(vec![mistake]))
     }

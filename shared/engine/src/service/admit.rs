@@ -78,8 +78,9 @@ impl Service<'_> {
             return Err(taken(stored, "waiting to run", " with these parameters"));
         }
         let new = engine.new_run(&start, last.as_ref().map(|last| &last.value), &lease.value).await?;
-        // A request that is ahead of this one will abandon the last run.
-        let is_next = self.entries(stored.id, None, 1).await?.iter().all(|first| first.value.lane != Lane::Requests);
+        // A request that is ahead of this one will abandon the last run. That run's own may not have been removed yet.
+        let is_ahead = |entry: &Versioned<Entry>| entry.value.lane == Lane::Requests && entry.value.tries == 0;
+        let is_next = !self.entries(stored.id, None, 2).await?.iter().any(is_ahead);
         let is_continued = |last: &Versioned<Run>| {
             is_next && !asked.fresh && last.value.report.can_continue && last.value.is_continued_by(&new)
         };
