@@ -194,11 +194,13 @@ async fn play(world: &Arc<World>) -> Result<(), String> {
         store(world, &hook(true)).await
     };
     let sending = join_all((1..fastrand::u64(2..7)).map(|number| send(world, &first, number)));
-    let (events, (), times, is_meddled, hook) =
+    let (events, (), times, is_meddled, _) =
         tokio::join!(biased; sending, request(world, &asked), keep_time(world, &timed), meddle(world), mend);
     tend(world).await;
     sleep(TIMEOUT * 30).await;
     world.allow_faults(0);
+    // The first submit may have thawed only after the second.
+    let hook = store(world, &hook(true)).await;
     drain(world, &hook).await?;
 
     let written: Vec<u64> = world.state().targets.rows.values().flatten().copied().collect();
@@ -248,7 +250,7 @@ fn whatever_is_acknowledged_runs_once() {
         return verdict.unwrap();
     }
     // Each has ten runs or more.
-    if let Some((seed, broken)) = search_by(setting("WEIR_HISTORIES").unwrap_or(2000) / 10, history) {
+    if let Some((seed, broken)) = search_by(setting("WEIR_HISTORIES").unwrap_or(2000) / 3, history) {
         panic!("{broken}\nWEIR_SEED={seed} shows that history");
     }
 }
