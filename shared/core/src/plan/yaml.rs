@@ -164,7 +164,7 @@ pub fn complete(root: &mut Node, document: &mut Document, definition: &Definitio
         root.kind = Kind::Map([root.entries(), setting.entries()].concat());
     }
     root.hide_credentials(false, document);
-    super::masked::hide(&root, document);
+    super::masked::hide(root, document);
     if let Some(password) = root.get("urule").and_then(|urule| urule.get("password")) {
         password.hide_credentials(true, document);
     }
