@@ -17,7 +17,14 @@ pub fn classify<E: ProvideErrorMetadata + std::error::Error + 'static>(service: 
         ["Throttl", "Exceeded", "Timeout", "InProgress", "Concurrent"].iter().any(|word| code.contains(word));
     let is_refused = error.raw_response().is_some_and(|response| response.status().is_client_error());
     let cause = error.message().map_or_else(|| root_cause(error), |message| format!("{code}: {message}"));
-    Error::new(if is_refused && !is_about_load { Class::Fail } else { Class::Retry }, cause).at(service)
+    let error = match code {
+        _ if is_about_load || !is_refused => Error::retry(cause),
+        "AccessDenied" | "AccessDeniedException" | "NoSuchBucket" | "ResourceNotFoundException" => {
+            Error::of_state(cause)
+        }
+        _ => Error::fail(cause),
+    };
+    error.at(service)
 }
 
 /// `None` for the one error `code` that the caller expects.

@@ -27,11 +27,14 @@ pub struct Error {
     /// Which of the rows that a database was sent it has refused, if it says.
     #[serde(skip)]
     pub row: Option<usize>,
+    /// weir cannot use its own state, so what it was asked for is not at fault.
+    #[serde(skip)]
+    pub is_of_state: bool,
 }
 
 impl Error {
     pub fn new(class: Class, message: impl Display) -> Self {
-        Self { class, message: message.to_string(), row: None }
+        Self { class, message: message.to_string(), row: None, is_of_state: false }
     }
 
     pub fn retry(message: impl Display) -> Self {
@@ -44,6 +47,10 @@ impl Error {
 
     pub fn fail(message: impl Display) -> Self {
         Self::new(Class::Fail, message)
+    }
+
+    pub fn of_state(message: impl Display) -> Self {
+        Self { is_of_state: true, ..Self::fail(message) }
     }
 
     /// Puts the place in front of the cause.

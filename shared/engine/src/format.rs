@@ -27,7 +27,7 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 
 pub fn check(format: u32) -> Result<()> {
     if format > FORMAT {
-        return Err(Error::fail(format!(
+        return Err(Error::of_state(format!(
             "this was stored by a newer weir, in format {format}; this one reads up to {FORMAT}"
         )));
     }
@@ -35,5 +35,5 @@ pub fn check(format: u32) -> Result<()> {
 }
 
 pub fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::fail(format!("weir's stored state is damaged: {cause}"))
+    Error::of_state(format!("weir's stored state is damaged: {cause}"))
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{ADMIN, Server, done, refused};
-use crate::harness::{Api, Project, Reply};
+use crate::harness::{Api, Project, Reply, assert_has};
 
 #[test]
 fn the_address_and_the_token_are_checked() {
@@ -17,6 +17,15 @@ fn the_address_and_the_token_are_checked() {
     done(&client, "WEIR_URL=$WEIR_URL/ weir runs");
     server.kill();
     refused(&client, "WEIR_URL=$WEIR_URL/etl/$WEIR_TOKEN weir runs", 1, &["cannot connect to", &server.url]);
+}
+
+#[test]
+fn a_dataset_that_is_damaged_is_not_called_missing() {
+    let server = Server::start();
+    server.home.write("p.yaml", "{name: p, source: {rows: [{id: 1}]}, sinks: [{dataset: {name: d, key: [id]}}]}");
+    done(&server.home, "weir run p.yaml; find .home/datasets -type f -exec truncate -s 3 {} +");
+    refused(&server.client(), "weir dataset show d", 1, &["weir cannot use its state"]);
+    assert_has(&server.home.read("log"), &["stored state is damaged"]);
 }
 
 #[test]

@@ -68,7 +68,7 @@ impl Cursor {
 }
 
 pub fn gone(blob: &str) -> Error {
-    Error::fail(format!("{blob} is missing: the dataset has been rewritten while it was read, or is damaged"))
+    Error::of_state(format!("{blob} is missing: the dataset has been rewritten while it was read, or is damaged"))
 }
 
 /// Several cursors, oldest first, that move together.

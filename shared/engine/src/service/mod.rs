@@ -104,7 +104,9 @@ pub enum Denial {
 impl Denial {
     /// For work that fails for good only because of what it was given.
     pub fn blaming(blame: fn(String) -> Self) -> impl Fn(Error) -> Self {
-        move |error| if error.class == Class::Retry { Self::Failed(error) } else { blame(error.message) }
+        move |error| {
+            if error.class == Class::Retry || error.is_of_state { Self::Failed(error) } else { blame(error.message) }
+        }
     }
 }
 
