@@ -191,10 +191,10 @@ async fn play(world: &Arc<World>) -> Result<(), String> {
     world.allow_faults(fastrand::u32(..20));
     let mend = async {
         pause().await;
-        store(world, &hook(true)).await
+        store(world, &hook(true)).await;
     };
     let sending = join_all((1..fastrand::u64(2..7)).map(|number| send(world, &first, number)));
-    let (events, (), times, is_meddled, _) =
+    let (events, (), times, is_meddled, ()) =
         tokio::join!(biased; sending, request(world, &asked), keep_time(world, &timed), meddle(world), mend);
     tend(world).await;
     sleep(TIMEOUT * 30).await;
