@@ -43,7 +43,7 @@ Parameters:
     Type: CommaDelimitedList
     Default: ""
   Buckets:
-    Description: Names of the buckets that a stored pipeline may use. The stack's own is never one of them.
+    Description: Names of the buckets that pipelines may read and write. The stack's own is never one of them.
     Type: CommaDelimitedList
     Default: ""
   AllowEnv:
@@ -67,6 +67,7 @@ Parameters:
 
 Conditions:
   InVpc: !Not [!Equals [!Join ["", !Ref SubnetIds], ""]]
+  HasBuckets: !Not [!Equals [!Join ["", !Ref Buckets], ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
 
 Globals:
@@ -227,6 +228,34 @@ Resources:
             Action: secretsmanager:GetSecretValue
             Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:weir/${AWS::StackName}/*
 
+  # A list cannot be mapped, so its ARNs are joined and split again. What joins them cannot hold the partition.
+  ReadFilesPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasBuckets
+    Properties:
+      Description: Lets a weir function read the buckets that the stack was given
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: s3:ListBucket
+            Resource: !Split [",", !Join ["", ["arn:*:s3:::", !Join [",arn:*:s3:::", !Ref Buckets]]]]
+          - Effect: Allow
+            Action: s3:GetObject
+            Resource: !Split [",", !Join ["", ["arn:*:s3:::", !Join ["/*,arn:*:s3:::", !Ref Buckets], "/*"]]]
+
+  WriteFilesPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasBuckets
+    Properties:
+      Description: Lets a weir function write to the buckets that the stack was given
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: ["s3:PutObject", "s3:AbortMultipartUpload"]
+            Resource: !Split [",", !Join ["", ["arn:*:s3:::", !Join ["/*,arn:*:s3:::", !Ref Buckets], "/*"]]]
+
   VpcPolicy:
     Type: AWS::IAM::ManagedPolicy
     Condition: InVpc
@@ -334,6 +363,7 @@ Resources:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}
       ManagedPolicyArns:
         - !Ref StagePolicy
+        - !If [HasBuckets, !Ref ReadFilesPolicy, !Ref "AWS::NoValue"]
         - !Ref ServicePolicy
         - !If [InVpc, !Ref VpcPolicy, !Ref "AWS::NoValue"]
       Policies:
@@ -495,6 +525,7 @@ Resources:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}
       ManagedPolicyArns:
         - !Ref StagePolicy
+        - !If [HasBuckets, !Ref ReadFilesPolicy, !Ref "AWS::NoValue"]
         - !If [InVpc, !Ref VpcPolicy, !Ref "AWS::NoValue"]
       Policies:
         - PolicyName: extract
@@ -533,6 +564,7 @@ Resources:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}
       ManagedPolicyArns:
         - !Ref StagePolicy
+        - !If [HasBuckets, !Ref ReadFilesPolicy, !Ref "AWS::NoValue"]
         - !If [InVpc, !Ref VpcPolicy, !Ref "AWS::NoValue"]
       Policies:
         - PolicyName: transform
@@ -564,6 +596,8 @@ Resources:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}
       ManagedPolicyArns:
         - !Ref StagePolicy
+        - !If [HasBuckets, !Ref ReadFilesPolicy, !Ref "AWS::NoValue"]
+        - !If [HasBuckets, !Ref WriteFilesPolicy, !Ref "AWS::NoValue"]
         - !If [InVpc, !Ref VpcPolicy, !Ref "AWS::NoValue"]
       Policies:
         - PolicyName: load
@@ -605,6 +639,8 @@ Resources:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: "sts:AssumeRole"}
       ManagedPolicyArns:
         - !Ref StagePolicy
+        - !If [HasBuckets, !Ref ReadFilesPolicy, !Ref "AWS::NoValue"]
+        - !If [HasBuckets, !Ref WriteFilesPolicy, !Ref "AWS::NoValue"]
         - !If [InVpc, !Ref VpcPolicy, !Ref "AWS::NoValue"]
       Policies:
         - PolicyName: finish

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use weir_core::json;
 use weir_core::limits::{EVENT_FILE_BYTES, MB, PIPELINE_BYTES, RULES_BYTES};
 use weir_core::mistake::Mistakes;
-use weir_core::plan::{Definition, Pipeline};
+use weir_core::plan::{Definition, Format, Pipeline};
 use weir_core::redact::mask_credentials;
 
 /// Why there is no pipeline.
@@ -32,7 +32,10 @@ pub fn pipeline(file: &Path, overrides: Vec<(String, String)>) -> Result<Pipelin
     let default_name = file.file_stem().map(|stem| stem.to_string_lossy().into());
     let definition =
         Definition { label, text, default_name, folder: Some(folder.clone()), overrides, ..Definition::default() };
-    let read_file = |path: &str| read_text(File::open(folder.join(path)), path, RULES_BYTES);
+    let read_file = |path: &str| match Format::of(path) {
+        Some(Format::Xlsx) => read_table(File::open(folder.join(path)), path),
+        _ => read_text(File::open(folder.join(path)), path, RULES_BYTES),
+    };
     weir_compile::open(definition, read_file).map_err(Unusable::Mistakes)
 }
 
@@ -52,6 +55,16 @@ pub fn give_event(pipeline: &mut Pipeline, event: io::Result<impl Read>, label: 
 
 fn unreadable(label: &str, error: &io::Error) -> String {
     format!("cannot read {}: {error}", mask_credentials(label))
+}
+
+/// A definition holds only text, so it holds a workbook's table as CSV.
+fn read_table(file: io::Result<File>, label: &str) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let read = file.and_then(|file| file.take(RULES_BYTES as u64 + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| unreadable(label, &error))? > RULES_BYTES {
+        return Err(format!("{label} is larger than {} MB", RULES_BYTES / MB));
+    }
+    weir_connectors::decision_table(bytes.into()).map_err(|error| format!("{label}: {error}"))
 }
 
 /// Enough more than the `limit` to be refused for it, wherever a character is cut.

@@ -19,8 +19,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    check, dataset, eval, functions, inbox, log, pipelines, preview, rejects, replay, run, runs, schema, serve, stored,
-    submit, task, test, token, watermark,
+    check, dataset, eval, functions, inbox, init, log, pipelines, preview, rejects, replay, run, runs, schema, serve,
+    stored, submit, task, test, token, watermark,
 };
 use start::Place;
 use weir_core::redact::mask_credentials;
@@ -48,6 +48,8 @@ enum Command {
     Check(check::Args),
     /// Show the first rows after the last step, and write nothing
     Preview(preview::Args),
+    /// Write a first pipeline for a URL or a file, from a sample of its records
+    Init(init::Args),
     /// Run the `tests` of pipeline files, opening no source or sink
     Test(test::Args),
     /// Print the value of an expression
@@ -125,6 +127,7 @@ async fn main() -> ExitCode {
         Command::Run(args) => run::run(args, &place).await,
         Command::Check(args) => check::check(&args, &place).await,
         Command::Preview(args) => preview::preview(args, &place).await,
+        Command::Init(args) => init::init(args, &place).await,
         Command::Eval(args) => eval::eval(&args, &place).await,
         Command::Functions(args) => functions::functions(&args),
         Command::Schema(args) => schema::schema(&args),

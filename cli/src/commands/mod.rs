@@ -3,6 +3,7 @@ pub mod dataset;
 pub mod eval;
 pub mod functions;
 pub mod inbox;
+pub mod init;
 pub mod log;
 pub mod pipelines;
 pub mod preview;

@@ -3,28 +3,20 @@
 use aws_sdk_s3::error::{ProvideErrorMetadata, SdkError};
 use lambda_runtime::Diagnostic;
 use serde::Deserialize;
-use weir_core::error::root_cause;
 use weir_core::{Class, Error, Result};
 
 /// The names that the state machine's Retry and Catch match.
 const ERROR_TYPES: [(Class, &str); 3] =
     [(Class::Retry, "weir.Retry"), (Class::Reject, "weir.Reject"), (Class::Fail, "weir.Fail")];
 
-/// The SDK has retried by now. Only a refusal that is not about load will still be one later.
+/// For a call on the stack's own resources.
 pub fn classify<E: ProvideErrorMetadata + std::error::Error + 'static>(service: &str, error: &SdkError<E>) -> Error {
-    let code = error.code().unwrap_or_default();
-    let is_about_load =
-        ["Throttl", "Exceeded", "Timeout", "InProgress", "Concurrent"].iter().any(|word| code.contains(word));
-    let is_refused = error.raw_response().is_some_and(|response| response.status().is_client_error());
-    let cause = error.message().map_or_else(|| root_cause(error), |message| format!("{code}: {message}"));
-    let error = match code {
-        _ if is_about_load || !is_refused => Error::retry(cause),
-        "AccessDenied" | "AccessDeniedException" | "NoSuchBucket" | "ResourceNotFoundException" => {
-            Error::of_state(cause)
-        }
-        _ => Error::fail(cause),
-    };
-    error.at(service)
+    let is_of_state = matches!(
+        error.code(),
+        Some("AccessDenied" | "AccessDeniedException" | "NoSuchBucket" | "ResourceNotFoundException")
+    );
+    let error = weir_s3::classify(service, error);
+    Error { is_of_state: is_of_state && error.class == Class::Fail, ..error }
 }
 
 /// `None` for the one error `code` that the caller expects.

@@ -3,10 +3,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::SignedDuration;
+use weir_connectors::Buckets;
 use weir_core::Result;
 use weir_core::redact::Secret;
 use weir_core::space::Space;
 use weir_engine::{Host, Report, Run, Vault};
+use weir_s3::S3Buckets;
 
 use crate::executions::Executions;
 use crate::metrics;
@@ -21,12 +23,17 @@ pub struct AwsHost {
     pub secrets: Arc<Secrets>,
     pub executions: Executions,
     pub schedules: Schedules,
+    pub buckets: Arc<S3Buckets>,
 }
 
 #[async_trait]
 impl Host for AwsHost {
     async fn stored(&self, space: &Space, vault: Vault, name: &str) -> Result<Option<Secret>> {
         self.secrets.get(space, vault, name).await
+    }
+
+    fn buckets(&self) -> Result<Arc<dyn Buckets>> {
+        Ok(self.buckets.clone())
     }
 
     /// A Wait state costs two transitions, which is what a function costs for a few seconds, and a new start besides.

@@ -10,6 +10,7 @@ use aws_config::timeout::TimeoutConfig;
 use weir_core::plan::Confinement;
 use weir_core::{Error, Result};
 use weir_engine::{Engine, Pace};
+use weir_s3::S3Buckets;
 
 use crate::executions::Executions;
 use crate::host::AwsHost;
@@ -53,6 +54,7 @@ impl Stack {
                 secrets: secrets.clone(),
                 executions: executions.clone(),
                 schedules: schedules.clone(),
+                buckets: S3Buckets::new(&config).into(),
             }),
         };
         let mut confinement = Confinement { env: names("WEIR_ALLOW_ENV"), buckets: names("WEIR_BUCKETS") };

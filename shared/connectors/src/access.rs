@@ -13,8 +13,9 @@ use weir_core::records::Selection;
 use weir_core::value::Zone;
 
 use crate::dataset::{Shares, Snapshot};
+use crate::file::read::Seen;
 use crate::http::{Keyring, Traffic};
-use crate::{Sink, Source};
+use crate::{Buckets, Sink, Source};
 
 /// What is kept for a run, or from run to run.
 #[async_trait]
@@ -31,6 +32,8 @@ pub trait Storage: Send + Sync {
     /// Every stage of the run is given the same version.
     async fn dataset(&self, name: &str) -> Result<Box<dyn Snapshot>>;
 
+    fn buckets(&self) -> Result<Arc<dyn Buckets>>;
+
     /// `sinks` all name one dataset. `ledger` tells them from the run's other destinations.
     fn dataset_sink(&self, sinks: Vec<DatasetSink>, ledger: &str, zone: &Zone) -> Box<dyn Sink>;
 }
@@ -46,6 +49,8 @@ pub trait Scripts: Send + Sync {
 pub struct Remembered {
     pub watermarks: Memory,
     pub shares: Shares,
+    #[serde(skip_serializing_if = "Seen::is_empty")]
+    pub files: Seen,
 }
 
 /// Where a token is kept.

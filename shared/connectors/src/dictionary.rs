@@ -3,17 +3,15 @@
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
-use weir_core::expr::Context;
 use weir_core::lookup::{self, Cache, Index, Lookup};
-use weir_core::plan::{File, Format};
+use weir_core::plan::{self, Format, Plan};
 use weir_core::records::Selection;
 use weir_core::rows::{Batch, Faults, Field};
 use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
 
 use crate::dataset::DatasetDictionary;
-use crate::file::FileSource;
-use crate::source::PAGE_ROWS;
+use crate::file::read::FileSource;
 use crate::sql::TableDictionary;
 use crate::{Access, Source};
 
@@ -44,14 +42,10 @@ enum Searchable {
 }
 
 impl Dictionary {
-    pub async fn open(
-        lookup: &Lookup,
-        dictionary: &lookup::Dictionary,
-        context: &Context,
-        access: &Access,
-    ) -> Result<Self> {
+    pub async fn open(lookup: &Lookup, dictionary: &lookup::Dictionary, plan: &Plan, access: &Access) -> Result<Self> {
+        let context = &plan.context;
         let mut searchable = match dictionary {
-            lookup::Dictionary::File(file) => return Self::of_file(lookup, file, context).await,
+            lookup::Dictionary::File(file) => return Self::of_file(lookup, file, plan, access).await,
             lookup::Dictionary::Table(connection, name) => {
                 Searchable::Table(TableDictionary::open(lookup, connection, name, context).await?.into())
             }
@@ -75,27 +69,28 @@ impl Dictionary {
     }
 
     /// A row that cannot be read might be anyone's match, so it is an error.
-    async fn of_file(lookup: &Lookup, file: &File, context: &Context) -> Result<Self> {
-        // As a failed export leaves it. It would make every match NULL.
-        let about = file.path.as_ref().and_then(|path| crate::reach(path).ok()?.metadata().ok());
-        let is_empty = about.is_some_and(|about| about.len() == 0);
-        if is_empty && !matches!(file.format, Format::JsonLines) {
-            return Err(Error::fail(format!("{}: it is empty, without even a header", file.label)));
-        }
+    async fn of_file(lookup: &Lookup, file: &plan::FileSource, plan: &Plan, access: &Access) -> Result<Self> {
         let mut selections = lookup.selections();
         let as_text = |(name, _): &(String, _)| Selection { ty: Some(Type::Text), ..Selection::column(name) };
         selections.extend(lookup.matches.iter().map(as_text));
-        let mut source = FileSource::open(file, Some(selections), PAGE_ROWS, &context.zone, None).await?;
+        let mut source = FileSource::open(file, Some(selections), plan, access, None).await?;
+        // As a failed export leaves it. It would make every match NULL.
+        if let Some(name) = source.empty_file().filter(|_| file.reading.format != Format::JsonLines) {
+            return Err(Error::fail(format!("{name}: it is empty, without even a header")));
+        }
         let (mut pages, mut fields) = (Vec::new(), Vec::new());
         while !source.is_done() {
             let page = source.read().await?;
             if let Some(fault) = page.faults.values().next() {
                 return Err(Error::fail(fault));
             }
+            if page.batch.fields.is_empty() {
+                continue;
+            }
             fields = page.batch.fields[..page.batch.fields.len() - lookup.matches.len()].to_vec();
             pages.push(page.batch);
         }
-        let (lookup, zone) = (lookup.clone(), context.zone.clone());
+        let (lookup, zone) = (lookup.clone(), plan.context.zone.clone());
         match source.unseen().first() {
             Some(field) => Err(Error::fail(format!("{}: no record has `{}`", file.label, field.name))),
             None => Ok(Self { fields, contents: Contents::File { lookup, pages, zone, index: Mutex::default() } }),

@@ -26,6 +26,8 @@ pub use dataset::Snapshot;
 pub use destination::{Destination, check_sink, file_sizes};
 pub use dictionary::Dictionary;
 pub use fence::reach;
+pub use file::read::decision_table;
+pub use file::{Buckets, Draft, Listed, drafts_locally};
 pub use http::{Fetch, Fetched, Fetcher, Times, Traffic, post_json};
 pub use ledger::{Counts, Ledger, LedgerId};
 pub use replay::{Provenance, Rereader};

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use weir_core::Result;
 use weir_core::json::{self, Part, Path};
 use weir_core::plan::Plan;
-use weir_core::records::{Cells, Decoder, Form, Originals, Selection, Syntax};
+use weir_core::records::{Cells, Decoder, Form, Originals, Selection, Syntax, sheet};
 use weir_core::rows::Field;
 use weir_core::value::{Type, Zone};
 
-use crate::file::cell_of;
+use crate::file::read::{cells_of_columns, set_given};
 use crate::{Page, mongo, rows, sql};
 
 /// What a run knew of its records. A few of them alone might be read as other types: `7` among `007`s is text.
@@ -39,7 +39,8 @@ pub struct Rereader {
 impl Rereader {
     pub fn new(plan: &Plan) -> Self {
         let (fields, zone) = (plan.source.fields.clone(), plan.context.zone.clone());
-        Self { decoder: Decoder::new(fields.as_deref(), None, &zone), fields, zone }
+        let notation = plan.source.reading().map(|reading| reading.notation.clone());
+        Self { decoder: Decoder::new(fields.as_deref(), None, &zone).with_notation(notation.as_ref()), fields, zone }
     }
 
     /// `records` are JSON.
@@ -47,7 +48,7 @@ impl Rereader {
         match &provenance.form {
             _ if records.is_empty() => Ok(Vec::new()),
             Form::Table(columns) => sql::reread(records, columns, self.fields.as_deref(), &self.zone),
-            Form::Csv => self.read_csv(provenance, records).map(|page| vec![page]),
+            Form::Csv | Form::Sheet => self.read_rows(provenance, records).map(|page| vec![page]),
             Form::Extended => {
                 self.recall(provenance, Syntax::Extended);
                 let records = records.iter().map(|record| (*record, None));
@@ -60,8 +61,8 @@ impl Rereader {
         }
     }
 
-    /// Gives the decoder the columns and the types that the run had. Returns the columns.
-    fn recall(&mut self, provenance: &Provenance, syntax: Syntax) -> Vec<Selection> {
+    /// Gives the decoder the columns and the types that the run had.
+    fn recall(&mut self, provenance: &Provenance, syntax: Syntax) {
         for (path, _) in provenance.inferred.iter().filter(|_| self.fields.is_none()) {
             if let [Part::Key(name)] = &path.0[..] {
                 add_once(&mut self.decoder, name);
@@ -73,29 +74,35 @@ impl Rereader {
                 self.decoder.recall(index, *ty, syntax);
             }
         }
-        columns
     }
 
-    fn read_csv(&mut self, provenance: &Provenance, records: &[&str]) -> Result<Page> {
-        let rows: Vec<_> = records.iter().map(|record| json::members(record)).collect();
-        let names: Vec<_> = rows[0].iter().map(|(name, _)| name.clone()).collect();
-        names.iter().filter(|_| self.fields.is_none()).for_each(|name| add_once(&mut self.decoder, name));
-        let picks: Vec<_> =
-            self.recall(provenance, Syntax::Text).iter().map(|it| cell_of(&names, it)).collect::<Result<_>>()?;
-        let text = |row: &Vec<(String, &'_ str)>, pick: usize| {
-            row.get(pick).filter(|(_, cell)| *cell != "null").map(|(_, cell)| json::unquoted(cell).into_owned())
-        };
-        let texts: Vec<Vec<_>> = rows.iter().map(|row| picks.iter().map(|pick| text(row, *pick)).collect()).collect();
-        let mut cells = Cells::new(Syntax::Text);
-        for row in &texts {
-            row.iter()
-                .enumerate()
-                .filter_map(|(at, text)| Some((at, text.as_ref()?)))
-                .for_each(|(at, text)| cells.set(at, text));
+    /// The files of a glob may each have another header.
+    fn read_rows(&mut self, provenance: &Provenance, records: &[&str]) -> Result<Page> {
+        let syntax = if provenance.form == Form::Sheet { Syntax::Sheet } else { Syntax::Text };
+        let fields = self.fields.clone();
+        self.recall(provenance, syntax);
+        let spell =
+            |cell: &str| if syntax == Syntax::Sheet { sheet::from_json(cell) } else { json::unquoted(cell).into() };
+        let (mut rows, mut header, mut columns) = (Vec::new(), Vec::new(), Vec::new());
+        for record in records {
+            let is_own = |(name, _): &(String, &str)| !Selection::column(name).is_given();
+            let (names, cells): (Vec<_>, Vec<_>) = json::members(record).into_iter().filter(is_own).unzip();
+            if names != header {
+                columns = cells_of_columns(&names, fields.as_deref(), &mut self.decoder)?;
+                header = names;
+            }
+            let filled = columns.iter().filter(|(_, cell)| cells[*cell] != "null");
+            rows.push(filled.map(|(column, cell)| (*column, spell(cells[*cell]))).collect::<Vec<_>>());
+        }
+        let mut cells = Cells::new(syntax);
+        for row in &rows {
+            row.iter().for_each(|(column, text)| cells.set(*column, text));
             cells.end_row();
         }
-        let spelled = records.iter().map(|record| (*record).to_owned()).enumerate().collect();
-        Ok(Page::new(self.decoder.decode(cells)?, Originals { form: Form::Csv, spelled, ..Originals::default() }))
+        set_given(&mut cells, fields.as_deref(), &columns, records);
+        let (form, spelled) =
+            (provenance.form.clone(), records.iter().map(|it| (*it).to_owned()).enumerate().collect());
+        Ok(Page::new(self.decoder.decode(cells)?, Originals { form, spelled, ..Originals::default() }))
     }
 }
 

@@ -6,14 +6,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use weir_core::incremental::{Memory, Sieve};
 use weir_core::limits::MB;
-use weir_core::plan::{self, Connection, Origin, Plan};
+use weir_core::plan::{self, Connection, Location, Origin, Plan};
 use weir_core::records::{Decoder, Originals, Selection};
 use weir_core::rows::{Batch, Faults, Field, Mask};
 use weir_core::{Error, Result};
 
 use crate::dataset::{DatasetSource, Shares};
 use crate::event::EventSource;
-use crate::file::FileSource;
+use crate::file::read::{FileSource, Seen, local_version};
 use crate::http::{ForEach, HttpSource};
 use crate::incremental::{self, IncrementalSource};
 use crate::mongo::MongoSource;
@@ -52,6 +52,8 @@ pub struct Harvest {
     pub vars: Vars,
     pub watermarks: Option<Memory>,
     pub shares: Shares,
+    #[serde(skip_serializing_if = "Seen::is_empty")]
+    pub files: Seen,
 }
 
 impl Page {
@@ -142,9 +144,7 @@ async fn open_origin(
         (Origin::Http(http), None) => Box::new(HttpSource::open(http, source, plan, access, restore(checkpoint)?)?),
         (Origin::Sql(sql), _) => Box::new(SqlSource::open(sql, source, plan, restore(checkpoint)?).await?),
         (Origin::Mongo(mongo), _) => Box::new(MongoSource::open(mongo, fields, plan, restore(checkpoint)?).await?),
-        (Origin::File(file), _) => {
-            Box::new(FileSource::open(file, fields, plan.chunk_size, zone, restore(checkpoint)?).await?)
-        }
+        (Origin::File(file), _) => Box::new(FileSource::open(file, fields, plan, access, restore(checkpoint)?).await?),
         (Origin::Dataset(dataset), _) => {
             Box::new(DatasetSource::open(dataset, fields, plan, access, restore(checkpoint)?).await?)
         }
@@ -162,7 +162,13 @@ pub async fn source_columns(plan: &Plan, access: &Access) -> Result<Vec<Field>> 
         }
         Origin::Sql(sql) => SqlSource::columns(sql, plan).await,
         Origin::Mongo(_) | Origin::File(_) | Origin::Rows(_) | Origin::Dataset(_) | Origin::Event(_) => {
-            Ok(open_source(plan, access, None).await?.read().await?.batch.fields)
+            let mut source = open_source(plan, access, None).await?;
+            loop {
+                let Batch { fields, len, .. } = source.read().await?.batch;
+                if len > 0 || !fields.is_empty() || source.is_done() {
+                    return Ok(fields);
+                }
+            }
         }
     }
 }
@@ -170,10 +176,11 @@ pub async fn source_columns(plan: &Plan, access: &Access) -> Result<Vec<Field>> 
 /// Differs once the source is no longer the one that a run began to read, where that can be told.
 pub fn source_stamp(plan: &Plan) -> Option<String> {
     match &plan.source.chain().last()?.origin {
-        Origin::File(file) => {
-            let about = std::fs::metadata(reach(file.path.as_ref()?).ok()?).ok()?;
-            Some(save(&(about.len(), about.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok())))
-        }
+        // The files of a glob, and objects in S3, are checked as they are read.
+        Origin::File(file) => match file.territory.locate(&file.label).ok()? {
+            Location::Local(path) => Some(local_version(&std::fs::metadata(reach(&path).ok()?).ok()?)),
+            Location::S3(_) => None,
+        },
         Origin::Sql(sql) => Some(match &sql.connection {
             Connection::Postgres(server) | Connection::MySql(server) => server.database(),
             Connection::Sqlite(file) => file.path.display().to_string(),

@@ -1,166 +1,163 @@
-//! Splits CSV into rows and cells. The `csv` crate cannot tell `""` from an empty cell, and weir must.
+//! Splits CSV into rows, and a row into cells. The `csv` crate cannot tell `""` from an empty cell, and weir must.
+//!
+//! Finding a row's end looks only at quotes and line breaks, so one thread can do that for all that split the rows.
 
-use std::io::BufRead;
-use std::ops::Range;
+use std::borrow::Cow;
 
-use crate::limits::{MB, RECORD_BYTES};
-use crate::{Error, Result};
+use memchr::{memchr, memchr3_iter};
 
 /// Those that are tried when none is given.
 pub const DELIMITERS: [u8; 4] = *b",;\t|";
 
-pub struct CsvReader<R> {
-    input: R,
-    delimiter: u8,
-    /// The line that the next byte is on.
-    line: u64,
-    /// So that CRLF is one line break, also across two reads.
-    last: u8,
+/// Where a row ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    /// Without its line break.
+    pub len: usize,
+    /// Where the next row starts.
+    pub next: usize,
+    /// The line breaks in it, and the one after it.
+    pub breaks: u64,
 }
 
-/// Rows with their quoting undone. Cells lie in one buffer, a byte apart.
-#[derive(Default)]
-pub struct CsvRows {
-    pub text: Vec<u8>,
-    cells: Vec<Option<Range<usize>>>,
-    pub rows: Vec<CsvRow>,
+/// Why a text does not start with a whole row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unended {
+    Row,
+    Quote,
 }
 
-pub struct CsvRow {
-    pub line: u64,
-    /// Where it ends in the buffer.
-    pub end: usize,
-    cells: Range<usize>,
-    /// Something other than a delimiter follows a closing quote.
-    pub has_stray_quote: bool,
-}
-
-impl CsvRows {
-    /// `None` is an empty cell, which is not the same as `""`.
-    pub fn cells(&self, row: &CsvRow) -> &[Option<Range<usize>>] {
-        &self.cells[row.cells.clone()]
+/// Unless `text` `is_all` that there is, a row must end with a line break, and a byte must follow a CR.
+#[inline]
+pub fn first_row(text: &[u8], delimiter: u8, is_all: bool) -> Result<Row, Unended> {
+    let (mut is_quoted, mut closed_at, mut breaks) = (false, None, 1);
+    for at in memchr3_iter(b'"', b'\n', b'\r', text) {
+        match text[at..] {
+            [b'"', ..] if is_quoted => (is_quoted, closed_at) = (false, Some(at)),
+            // Anywhere else, a quote is part of the text.
+            [b'"', ..] => is_quoted = at == 0 || text[at - 1] == delimiter || closed_at == Some(at - 1),
+            [b'\r', b'\n', ..] if is_quoted => {}
+            _ if is_quoted => breaks += 1,
+            [b'\r', b'\n', ..] => return Ok(Row { len: at, next: at + 2, breaks }),
+            [b'\r'] if !is_all => return Err(Unended::Row),
+            _ => return Ok(Row { len: at, next: at + 1, breaks }),
+        }
     }
+    match is_quoted {
+        true => Err(Unended::Quote),
+        false if is_all && !text.is_empty() => Ok(Row { len: text.len(), next: text.len(), breaks }),
+        false => Err(Unended::Row),
+    }
+}
 
-    /// Takes back the last row if it has nothing in it. A row of spaces has something only if it could be one value.
-    pub fn drop_if_blank(&mut self, width: usize) {
-        let is_blank = |cell: &Option<Range<usize>>| match cell {
-            Some(cell) => width > 1 && !cell.is_empty() && self.text[cell.clone()].trim_ascii().is_empty(),
-            None => true,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cell<'a> {
+    /// Not the same as `""`.
+    Empty,
+    Text(&'a str),
+    /// Its quotes are still doubled.
+    Escaped(&'a str),
+    /// As it is written. Something other than the delimiter follows its closing quote.
+    Stray(&'a str),
+}
+
+impl<'a> Cell<'a> {
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        match self {
+            Self::Empty => None,
+            Self::Text(text) | Self::Stray(text) => Some(text.into()),
+            Self::Escaped(text) => Some(text.replace("\"\"", "\"").into()),
+        }
+    }
+}
+
+/// The cells of a row that [`first_row`] has found.
+#[inline]
+pub fn cells(row: &str, delimiter: u8) -> impl Iterator<Item = Cell<'_>> {
+    let mut rest = Some(row);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let end_after = |from: usize| memchr(delimiter, &text.as_bytes()[from..]).map_or(text.len(), |at| from + at);
+        let (cell, end) = match text.as_bytes().first() {
+            Some(b'"') => quoted(text, end_after),
+            _ => match end_after(0) {
+                0 => (Cell::Empty, 0),
+                end => (Cell::Text(&text[..end]), end),
+            },
         };
-        if let Some(row) = self.rows.pop_if(|row| self.cells[row.cells.clone()].iter().all(is_blank)) {
-            self.cells.truncate(row.cells.start);
-            self.text.truncate(self.rows.last().map_or(0, |row| row.end));
-        }
-    }
+        rest = text.get(end + 1..);
+        Some(cell)
+    })
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Start,
-    Bare,
-    Quoted,
-    /// After a quote inside quotes: either the end, or the first of two.
-    Closed,
-    /// In spaces after the end.
-    Padded,
+/// The cell that `text` starts with, and where it ends.
+fn quoted(text: &str, end_after: impl Fn(usize) -> usize) -> (Cell<'_>, usize) {
+    let mut from = 1;
+    while let Some(close) = memchr(b'"', &text.as_bytes()[from..]).map(|at| from + at) {
+        if text.as_bytes().get(close + 1) == Some(&b'"') {
+            from = close + 2;
+            continue;
+        }
+        let end = end_after(close + 1);
+        return match text[close + 1..end].bytes().all(|byte| byte == b' ') {
+            true if from == 1 => (Cell::Text(&text[1..close]), end),
+            true => (Cell::Escaped(&text[1..close]), end),
+            false => (Cell::Stray(&text[..end]), end),
+        };
+    }
+    (Cell::Stray(text), text.len())
 }
 
-impl<R: BufRead> CsvReader<R> {
-    pub fn new(input: R, delimiter: u8) -> Self {
-        Self { input, delimiter, line: 1, last: 0 }
-    }
-
-    pub fn input(&mut self) -> &mut R {
-        &mut self.input
-    }
-
-    /// Adds one row to `rows`. False at the end of the input.
-    pub fn read(&mut self, rows: &mut CsvRows) -> Result<bool> {
-        let (row_start, first_cell) = (rows.text.len(), rows.cells.len());
-        let mut row = CsvRow { line: self.line, end: 0, cells: first_cell..first_cell, has_stray_quote: false };
-        let (mut state, mut cell_start, mut is_whole) = (State::Start, row_start, false);
-        while !is_whole {
-            let bytes = self.input.fill_buf().map_err(Error::fail)?;
-            let bytes = match (bytes, state) {
-                ([], State::Quoted) => return Err(Error::fail(format!("line {}: a quote is never closed", row.line))),
-                ([], State::Start) if rows.text.len() == row_start => return Ok(false),
-                ([], _) => None,
-                _ => Some(bytes),
-            };
-            let mut used = 0;
-            for &byte in bytes.unwrap_or(b"\n") {
-                used += 1;
-                let ends_crlf = byte == b'\n' && self.last == b'\r';
-                self.line += u64::from(matches!(byte, b'\n' | b'\r') && !ends_crlf);
-                self.last = byte;
-                state = match (state, byte) {
-                    (State::Start, b'"') => State::Quoted,
-                    (State::Quoted, b'"') => State::Closed,
-                    (State::Quoted, _) | (State::Closed, b'"') => {
-                        rows.text.push(byte);
-                        State::Quoted
-                    }
-                    _ if ends_crlf => state,
-                    _ if byte == self.delimiter || matches!(byte, b'\n' | b'\r') => {
-                        rows.cells.push((state != State::Start).then_some(cell_start..rows.text.len()));
-                        rows.text.push(byte);
-                        cell_start = rows.text.len();
-                        is_whole = byte != self.delimiter;
-                        State::Start
-                    }
-                    (State::Closed | State::Padded, b' ') => State::Padded,
-                    _ => {
-                        row.has_stray_quote |= matches!(state, State::Closed | State::Padded);
-                        rows.text.push(byte);
-                        State::Bare
-                    }
-                };
-                if is_whole {
-                    break;
-                }
-            }
-            let used = bytes.map_or(0, |_| used);
-            self.input.consume(used);
-            if rows.text.len() - row_start > RECORD_BYTES {
-                let cause = if state == State::Quoted { "; is a quote never closed?" } else { "" };
-                return Err(Error::fail(format!(
-                    "line {}: the row is larger than {} MB{cause}",
-                    row.line,
-                    RECORD_BYTES / MB
-                )));
-            }
-        }
-        (row.end, row.cells.end) = (rows.text.len(), rows.cells.len());
-        rows.rows.push(row);
-        Ok(true)
+/// Appends a cell, in quotes if it needs them. Empty text does.
+pub fn write_cell(text: &str, delimiter: u8, out: &mut String) {
+    if text.is_empty() || text.bytes().any(|byte| byte == delimiter || matches!(byte, b'"' | b'\n' | b'\r')) {
+        out.extend(["\"", &text.replace('"', "\"\""), "\""]);
+    } else {
+        out.push_str(text);
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::io::BufReader;
-
     use super::*;
 
     #[test]
     fn rows_do_not_depend_on_where_reads_end() {
-        let input = "a,\"\",\r\n\"x \"\"y\"\"\r\nz\" ,5\"\r\r\nlast";
-        for capacity in 1..=input.len() {
-            let (mut reader, mut rows) =
-                (CsvReader::new(BufReader::with_capacity(capacity, input.as_bytes()), b','), CsvRows::default());
-            while reader.read(&mut rows).unwrap() {}
-            let text = str::from_utf8(&rows.text).unwrap();
-            let cells = |row| rows.cells(row).iter().map(|cell| cell.clone().map(|cell| &text[cell])).collect();
-            let found: Vec<(u64, Vec<_>)> = rows.rows.iter().map(|row| (row.line, cells(row))).collect();
-            assert_eq!(
-                found,
-                [
-                    (1, vec![Some("a"), Some(""), None]),
-                    (2, vec![Some("x \"y\"\r\nz"), Some("5\"")]),
-                    (4, vec![None]),
-                    (5, vec![Some("last")]),
-                ]
-            );
+        let input = "a,\"\",\r\n\"x \"\"y\"\"\r\nz\" ,5\"\r\r\n\"a\" \"b,\"c\nd\"\nlast";
+        let (mut rest, mut line, mut found) = (input, 1, Vec::new());
+        while let Ok(row) = first_row(rest.as_bytes(), b',', true) {
+            for read in 0..rest.len() {
+                assert!(first_row(&rest.as_bytes()[..read], b',', false).ok().is_none_or(|early| early == row));
+            }
+            found.push((line, cells(&rest[..row.len], b',').collect::<Vec<_>>()));
+            (rest, line) = (&rest[row.next..], line + row.breaks);
+        }
+        assert_eq!(
+            found,
+            [
+                (1, vec![Cell::Text("a"), Cell::Text(""), Cell::Empty]),
+                (2, vec![Cell::Escaped("x \"\"y\"\"\r\nz"), Cell::Text("5\"")]),
+                (4, vec![Cell::Empty]),
+                (5, vec![Cell::Stray("\"a\" \"b"), Cell::Text("c\nd")]),
+                (7, vec![Cell::Text("last")]),
+            ]
+        );
+    }
+
+    #[test]
+    fn what_is_written_is_read_back() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let mut text =
+                || (0..rng.usize(..5)).map(|_| rng.choice(['"', ',', '\r', '\n', ' ', 'é']).unwrap()).collect();
+            let (texts, mut row): ([String; 3], _) = ([text(), text(), text()], String::new());
+            for (text, end) in texts.iter().zip([',', ',', '\n']) {
+                write_cell(text, b',', &mut row);
+                row.push(end);
+            }
+            let found = first_row(row.as_bytes(), b',', false).unwrap();
+            assert_eq!(found.next, row.len());
+            assert_eq!(cells(&row[..found.len], b',').map(|cell| cell.text().unwrap()).collect::<Vec<_>>(), texts);
         }
     }
 }

@@ -29,6 +29,23 @@ pub const RECORD_BYTES: usize = 16 * MB;
 /// One HTTP reply, after decompression. A reply is held whole in memory.
 pub const REPLY_BYTES: usize = 256 * MB;
 
+/// The files that a glob matches, and those that `changed` remembers. A source's saved position lists them.
+pub const FILES: usize = 100_000;
+
+/// Blank rows or white space in one stretch of a file. A few compressed bytes can stand for days of them.
+pub const BLANK_BYTES: usize = 128 * MB;
+
+/// What a workbook has besides its sheets, unpacked. That is mostly its texts, and is held in memory.
+pub const WORKBOOK_BYTES: u64 = 256 * MB as u64;
+
+/// How many times its own size a workbook may unpack to, once that is more than a record. Real ones stay under 50.
+pub const WORKBOOK_RATIO: u64 = 200;
+
+/// Excel's own: the rows of a sheet, the characters of a cell, and the digits of a number.
+pub const SHEET_ROWS: u32 = 1 << 20;
+pub const CELL_CHARS: usize = 32_767;
+pub const CELL_DIGITS: usize = 15;
+
 /// The text that one expression makes for one segment. Arrow addresses text with 32 bits.
 pub const COLUMN_BYTES: usize = 1024 * MB;
 

@@ -58,10 +58,6 @@ pub fn or_else<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     suggestion(wrong, known).map(|help| format!("; {help}")).unwrap_or_default()
 }
 
-pub fn not_available(what: impl Display) -> String {
-    format!("{what} is not available in this version of weir")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

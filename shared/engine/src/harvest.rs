@@ -20,7 +20,11 @@ impl Engine {
             remark(&mut run.report.warnings, ["the watermark was changed by hand meanwhile, and is left so".into()]);
             return Ok(writes);
         }
-        let remembered = Remembered { watermarks: harvest.watermarks.unwrap_or_default(), shares: harvest.shares };
+        let remembered = Remembered {
+            watermarks: harvest.watermarks.unwrap_or_default(),
+            shares: harvest.shares,
+            files: harvest.files,
+        };
         let item = Versioned { version: frozen.version, value: frozen.item.clone() };
         writes.push(self.remember((&ticket.space, pipeline), &ticket.run, item, &remembered).await?);
         frozen.has_moved = true;

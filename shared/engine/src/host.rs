@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use weir_connectors::{Access, Destination, LedgerId, Sink, Source, open_source};
+use weir_connectors::{Access, Buckets, Destination, LedgerId, Sink, Source, open_source};
 use weir_core::expr::Surroundings;
 use weir_core::plan::{self, Inputs, Needs, Pipeline, Plan};
 use weir_core::redact::Secret;
@@ -33,6 +34,10 @@ pub trait Host: Send + Sync {
     /// The longest pause to sleep through. At a longer one a stage returns, and [`Run::wait`] tells the driver.
     fn patience(&self) -> Duration {
         Duration::MAX
+    }
+
+    fn buckets(&self) -> Result<Arc<dyn Buckets>> {
+        Err(Error::fail("S3 cannot be reached from here"))
     }
 
     /// Told each time that a run ends, or is refused when its turn has come.

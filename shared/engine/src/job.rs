@@ -15,6 +15,7 @@ use weir_core::{Error, Result, limits};
 
 use crate::history::Versioned;
 use crate::steps::{Purpose, Stepper};
+use crate::unstaged::AtHand;
 use crate::{Engine, Run, Stage, Status, Write, format, host, keys, next};
 
 const STOP_POLL: Duration = Duration::from_millis(250);
@@ -59,6 +60,8 @@ pub struct Job {
     pub(crate) access: Access,
     pub(crate) stepper: Stepper,
     pub(crate) progress: watch::Sender<Progress>,
+    /// If the run stages nothing.
+    pub(crate) at_hand: Option<AtHand>,
     /// Held through each change, so that stages which overlap in one process take turns.
     version: Arc<Mutex<u64>>,
     run: watch::Sender<Run>,
@@ -105,7 +108,21 @@ impl Job {
         let progress = watch::Sender::new(Progress { rows: run.value.report.read, share: None });
         let stepper = engine.stepper(&ticket, &run.value, plan.clone(), Purpose::Run);
         let (version, run) = (Arc::new(run.version.into()), watch::Sender::new(run.value));
-        Self { ticket, engine: engine.clone(), access: stepper.access.clone(), stepper, plan, progress, version, run }
+        Self {
+            ticket,
+            engine: engine.clone(),
+            access: stepper.access.clone(),
+            stepper,
+            plan,
+            progress,
+            at_hand: None,
+            version,
+            run,
+        }
+    }
+
+    pub(crate) fn with(self, at_hand: Option<AtHand>) -> Self {
+        Self { at_hand, ..self }
     }
 
     /// Stores the definition for stages in other processes, until the run ends. It may hold a password, so a

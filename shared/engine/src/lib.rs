@@ -42,6 +42,7 @@ mod summaries;
 mod sweep;
 mod transform;
 mod trial;
+mod unstaged;
 mod watermark;
 
 use std::sync::Arc;

@@ -8,6 +8,7 @@ use weir_core::rows::Rows;
 
 use crate::pack::{pack, unpack};
 
+#[derive(Debug)]
 pub struct SourceRecords {
     pub provenance: Provenance,
     /// Each page, with the number of source rows before it.

@@ -57,6 +57,8 @@ pub struct Run {
     pub(crate) queue: Vec<Queued>,
     /// Some sinks take all their rows at the end, and have not yet.
     pub(crate) holds_back: bool,
+    /// Its segments were never stored, so they are lost with the process that had them.
+    pub(crate) is_unstaged: bool,
     /// What the load met in the rows.
     pub(crate) failure: Option<Error>,
     pub(crate) rounded: BTreeMap<String, u64>,

@@ -1,6 +1,7 @@
 //! Segments: some megabytes of rows, the unit in which a run is stored, transformed and loaded.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use weir_core::summary::Tally;
 use weir_core::{Error, Result};
 
 use crate::log::Trace;
+use crate::originals::SourceRecords;
 use crate::pack::{pack, unpack};
 
 /// Consecutive source rows, ending where a chunk does.
@@ -23,6 +25,9 @@ pub struct Segment {
     pub chunk_ends: Vec<u64>,
     /// The blob with its source records, which is read only for a rejected row.
     pub originals: String,
+    /// The records themselves, if they are not stored.
+    #[serde(skip)]
+    pub records: Option<Arc<SourceRecords>>,
     /// In a replay, each position with a sink that has had its row.
     pub delivered: Vec<(u64, usize)>,
     /// What happened before the sinks.

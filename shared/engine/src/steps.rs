@@ -131,7 +131,7 @@ impl Stepper {
         if !open.contains_key(&step.label) {
             open.insert(
                 step.label.clone(),
-                Dictionary::open(lookup, dictionary, &self.plan.context, &self.access).await?.into(),
+                Dictionary::open(lookup, dictionary, &self.plan, &self.access).await?.into(),
             );
         }
         Ok(open.get(&step.label).cloned())

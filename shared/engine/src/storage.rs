@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use weir_connectors::{Access, Locker, Remembered, Sink, Snapshot, Storage, Traffic};
+use weir_connectors::{Access, Buckets, Locker, Remembered, Sink, Snapshot, Storage, Traffic};
 use weir_core::Result;
 use weir_core::plan::{DatasetSink, Plan};
 use weir_core::redact::Secret;
@@ -70,6 +70,10 @@ impl Storage for RunStorage {
 
     async fn dataset(&self, name: &str) -> Result<Box<dyn Snapshot>> {
         Ok(Box::new(self.engine.snapshot(&self.ticket, name, self.is_trial).await?))
+    }
+
+    fn buckets(&self) -> Result<Arc<dyn Buckets>> {
+        self.engine.host.buckets()
     }
 
     fn dataset_sink(&self, sinks: Vec<DatasetSink>, ledger: &str, zone: &Zone) -> Box<dyn Sink> {

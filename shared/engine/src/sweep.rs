@@ -34,6 +34,12 @@ impl Engine {
         }
     }
 
+    /// Deletes all that a run has stored of its rows, so that it can read them again.
+    pub(crate) async fn forget_rows(&self, ticket: &Ticket) -> Result<()> {
+        self.delete(&keys::held(ticket), &keys::staged(ticket)).await?;
+        self.delete(&keys::rejects(&ticket.space, &ticket.run), &keys::kept(ticket)).await
+    }
+
     async fn delete(&self, partition: &str, folder: &str) -> Result<()> {
         self.blobs.delete_all(folder).await?;
         while let items = self.store.list(partition, Order::Ascending, None, 100).await?

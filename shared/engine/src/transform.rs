@@ -1,6 +1,5 @@
 //! The transform stage: one segment in; out come the rows for each sink, and the rejected rows.
 
-use bytes::Bytes;
 use weir_core::mistake::Mistakes;
 use weir_core::plan::Plan;
 use weir_core::rows::Rows;
@@ -24,7 +23,8 @@ impl Job {
         let mut job = self.clone();
         job.stepper.chunks_at_once =
             (self.plan.parallel / self.run().queue.len().max(1)).clamp(1, self.stepper.chunks_at_once);
-        let key = self.store("segment", job.transformed(segment).await?).await?;
+        let segment = job.transformed(segment).await?;
+        let key = self.store("segment", compute(move || segment.encode()).await?).await?;
         let published = self.update(|run| {
             let segment = run.queue.iter_mut().find(|segment| segment.blob == queued.blob)?;
             (segment.blob, segment.is_transformed) = (key.clone(), true);
@@ -38,7 +38,7 @@ impl Job {
 
     /// Steps that do not fit the rows, and a script that fails on them, are noted in the segment, so that those before
     /// it are still loaded.
-    pub(crate) async fn transformed(&self, mut segment: Segment) -> Result<Bytes> {
+    pub(crate) async fn transformed(&self, mut segment: Segment) -> Result<Segment> {
         let redactor = &self.plan.redactor;
         let outputs = self.outputs(&mut segment).await;
         self.keep_printed().await?;
@@ -50,7 +50,7 @@ impl Job {
             }
             Err(Refusal::Other(error)) => return Err(self.presentable(error)),
         }
-        compute(move || segment.encode()).await
+        Ok(segment)
     }
 
     async fn outputs(&self, segment: &mut Segment) -> Result<Vec<Output>, Refusal> {

@@ -21,6 +21,7 @@ pub async fn drive(engine: &Engine, job: &Job, stop: impl Future<Output = ()>) -
 }
 
 async fn obey(job: &Job, extracting: &mut JoinSet<Result<()>>) -> Result<()> {
+    let job = &job.in_one_process().await?;
     let (mut loader, mut changes) = (Loader::new(job), job.changes());
     loop {
         let stage = next(&changes.borrow_and_update());

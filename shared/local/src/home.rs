@@ -10,10 +10,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use sha2::{Digest, Sha256};
+use weir_connectors::Buckets;
 use weir_core::redact::Secret;
 use weir_core::space::Space;
 use weir_core::{Error, Result};
 use weir_engine::{Engine, Host, Job, Refusal, Run, Shelf, Start, Token, Vault};
+use weir_s3::S3Buckets;
 
 use crate::{FolderBlobs, SqliteStore};
 
@@ -38,7 +40,7 @@ impl Home {
         let store = Arc::new(SqliteStore::open(&folder.join("store.db"))?);
         Ok(Self {
             engine: Engine {
-                host: Arc::new(ThisMachine(store.clone())),
+                host: Arc::new(ThisMachine(store.clone(), Arc::default())),
                 blobs: Arc::new(FolderBlobs::new(folder)),
                 store,
             },
@@ -113,12 +115,16 @@ impl Home {
     }
 }
 
-struct ThisMachine(Arc<SqliteStore>);
+struct ThisMachine(Arc<SqliteStore>, Arc<S3Buckets>);
 
 #[async_trait]
 impl Host for ThisMachine {
     async fn stored(&self, space: &Space, vault: Vault, name: &str) -> Result<Option<Secret>> {
         Ok(Shelf::vault(&*self.0, space, vault).get(name).await?.map(Secret::new))
+    }
+
+    fn buckets(&self) -> Result<Arc<dyn Buckets>> {
+        Ok(self.1.clone())
     }
 
     fn may_exec(&self) -> bool {

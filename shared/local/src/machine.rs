@@ -103,9 +103,9 @@ impl Platform for Machine {
     }
 
     fn confine(&self, definition: &mut Definition) {
-        let env = Confinement::names(&self.engine().host.env("WEIR_ALLOW_ENV").unwrap_or_default());
-        (definition.folder, definition.confinement) =
-            (self.files.clone(), Some(Confinement { env, ..Confinement::default() }));
+        let [env, buckets] = ["WEIR_ALLOW_ENV", "WEIR_BUCKETS"]
+            .map(|list| Confinement::names(&self.engine().host.env(list).unwrap_or_default()));
+        (definition.folder, definition.confinement) = (self.files.clone(), Some(Confinement { env, buckets }));
     }
 
     fn vet(&self, triggers: &[Trigger]) -> Result<Vec<String>> {

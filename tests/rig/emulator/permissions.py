@@ -90,6 +90,9 @@ def _s3(request: Request) -> Permission:
     options = request.args.keys() - {"x-id"}
     if key and not options and request.method in _OBJECT_ACTIONS:
         return Permission(f"s3:{_OBJECT_ACTIONS[request.method]}Object", f"arn:aws:s3:::{path}")
-    if "list-type" in options:
+    if key and options & {"uploads", "uploadId"}:
+        action = "AbortMultipartUpload" if request.method == "DELETE" else "PutObject"
+        return Permission(f"s3:{action}", f"arn:aws:s3:::{path}")
+    if "list-type" in options or request.method == "HEAD":
         return Permission("s3:ListBucket", f"arn:aws:s3:::{bucket}")
     return Permission("s3:*", f"arn:aws:s3:::{path}")

@@ -1,11 +1,8 @@
-//! Local CSV and JSON lines, in and out.
+//! Files, in a folder or in S3.
 
-mod header;
-mod json_lines;
-mod pages;
-mod sink;
-mod source;
+mod buckets;
+pub mod read;
+mod write;
 
-pub use header::cell_of;
-pub use sink::FileSink;
-pub use source::FileSource;
+pub use buckets::{Buckets, Listed};
+pub use write::{Draft, FileSink, drafts_locally};

@@ -73,7 +73,7 @@ impl Fetcher {
                     (name.to_string(), values.collect::<Vec<_>>().join(", "))
                 };
                 let headers = reply.headers.keys().map(joined).collect();
-                return Ok(Fetched { status: reply.status.as_u16(), headers, body: reply.body });
+                return Ok(Fetched { status: reply.status.as_u16(), headers, body: reply.body.into() });
             };
             url = next;
             headers.retain(|_| url.origin() == reply.home);

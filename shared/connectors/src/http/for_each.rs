@@ -11,8 +11,8 @@ use tokio::task::JoinSet;
 use weir_core::incremental::Sieve;
 use weir_core::json::{self, Scanner};
 use weir_core::limits::{MB, REMARKS};
-use weir_core::plan::{self, PARENT, PARENT_MEMBER, Plan, WATERMARK};
-use weir_core::records::Shape;
+use weir_core::plan::{self, PARENT, Plan, WATERMARK};
+use weir_core::records::{PARENT_MEMBER, Shape};
 use weir_core::rows::{Batch, write_json_lines};
 use weir_core::value::Zone;
 use weir_core::{Error, Result};
@@ -20,7 +20,10 @@ use weir_core::{Error, Result};
 use super::listing::{Api, Columns, Listing};
 use super::paginator::Paginator;
 use super::parents::{self, Parents};
+use super::records::Envelope;
+use super::reply::Reply;
 use crate::Access;
+use crate::file::read::{Task, read_reply};
 use crate::source::{Harvest, Page, Source, Vars, save};
 
 /// How far a listing is fetched ahead of its turn. A page counts as at least a thousandth of it.
@@ -38,6 +41,8 @@ pub struct ForEach {
     /// If each row's request reads its own watermark.
     sieve: Option<Sieve>,
     columns: Columns,
+    /// If the replies are not JSON.
+    task: Option<Arc<Task>>,
     state: State,
 }
 
@@ -64,13 +69,18 @@ struct Running {
 }
 
 struct Fetched {
-    /// A JSON array.
-    records: String,
-    place: String,
+    records: Records,
     /// After this page.
     paginator: Paginator,
     vars: Vars,
     _room: Option<OwnedSemaphorePermit>,
+}
+
+enum Records {
+    /// An array, and how messages name its request.
+    Json(String, String),
+    /// With its `for_each` row.
+    File(Box<Reply>, String),
 }
 
 impl ForEach {
@@ -95,6 +105,7 @@ impl ForEach {
             injected: source.parent_fields().map(|name| format!("{PARENT}{name}")).collect(),
             sieve: sieve.filter(|_| http.http.request.reads(WATERMARK)).cloned(),
             columns: Columns::new(source, plan, shape),
+            task: Task::of(source, plan),
             state: State { paginator: state.paginator.with_next(|next| plan.redactor.reveal(next)), ..state },
             api,
         })
@@ -108,23 +119,28 @@ impl ForEach {
                 sieve.start_for(&parent)?.bind(WATERMARK, &mut parent);
             }
             let paginator = if self.running.is_empty() { self.state.paginator.clone() } else { Paginator::default() };
-            let member = member(&parent, &self.injected, &self.api.client.evaluator.context.zone);
+            let given = given(&parent, &self.injected, &self.api.client.evaluator.context.zone);
             let (listing, (sender, pages), mut task) = (
                 Listing { api: self.api.clone(), parent: parent.clone(), paginator },
                 mpsc::unbounded_channel(),
                 JoinSet::new(),
             );
-            task.spawn(fetch_all(listing, member, sender));
+            task.spawn(fetch_all(listing, self.task.clone(), given, sender));
             self.running.push_back(Running { parent, pages, _task: task });
         }
         Ok(())
     }
 
     fn decode(&mut self, fetched: Fetched, parent: Batch) -> Result<Page> {
-        let (mut tray, mut scanner) = (self.columns.tray(), Scanner::new(&fetched.records));
-        let read = scanner.peek().and_then(|_| scanner.array(|scanner| tray.take(scanner)));
-        read.map_err(|invalid| Error::fail(invalid.cause).at(&fetched.place))?;
-        let page = Page { parent: Some(parent), ..tray.page(&fetched.place)? };
+        let page = match &fetched.records {
+            Records::File(reply, given) => self.columns.of_file(reply, given)?,
+            Records::Json(records, place) => {
+                let (mut tray, mut scanner) = (self.columns.tray(), Scanner::new(records));
+                let read = scanner.peek().and_then(|_| scanner.array(|scanner| tray.take(scanner)));
+                read.map_err(|invalid| Error::fail(invalid.cause).at(place)).and_then(|()| tray.page(place))?
+            }
+        };
+        let page = Page { parent: Some(parent), ..page };
         let doubt = fetched.paginator.doubt.iter().filter(|_| self.state.doubts.len() < REMARKS);
         self.state.doubts.extend(doubt.cloned().collect::<Vec<_>>());
         self.state.vars.extend(fetched.vars);
@@ -142,21 +158,30 @@ fn in_parent(error: Error) -> Error {
     error.at("`for_each`")
 }
 
-/// The row as a member of each record, so that a rejected one is kept with all that `fields` reads.
-fn member(parent: &Batch, injected: &BTreeSet<String>, zone: &Zone) -> Option<String> {
+/// The row as JSON. It becomes a member of each record, so that a rejected one is kept with all that `fields` reads.
+fn given(parent: &Batch, injected: &BTreeSet<String>, zone: &Zone) -> Option<String> {
     let mut row = parent.only((0..parent.fields.len()).filter(|at| injected.contains(&parent.fields[*at].name)));
     row.fields.iter_mut().for_each(|field| drop(field.name.drain(..PARENT.len())));
-    let mut text = json::string(PARENT_MEMBER) + ":";
+    let mut text = String::new();
     write_json_lines(&row, zone, &mut text);
     (!injected.is_empty()).then(|| text.trim_end().into())
 }
 
-async fn fetch_all(mut listing: Listing, member: Option<String>, pages: mpsc::UnboundedSender<Result<Fetched>>) {
+async fn fetch_all(
+    mut listing: Listing,
+    task: Option<Arc<Task>>,
+    given: Option<String>,
+    pages: mpsc::UnboundedSender<Result<Fetched>>,
+) {
     let room = Arc::new(Semaphore::new(AHEAD_BYTES));
     while !listing.paginator.is_done() {
-        let mut page = fetch(&mut listing, member.as_deref()).await;
+        let mut page = fetch(&mut listing, task.as_ref(), given.as_deref()).await;
         if let Ok(page) = &mut page {
-            let bytes = page.records.len().clamp(AHEAD_BYTES / 1000, AHEAD_BYTES);
+            let bytes = match &page.records {
+                Records::Json(records, _) => records.len(),
+                Records::File(reply, _) => reply.body.len(),
+            };
+            let bytes = bytes.clamp(AHEAD_BYTES / 1000, AHEAD_BYTES);
             page._room = room.clone().acquire_many_owned(bytes as u32).await.ok();
         }
         let has_failed = page.is_err();
@@ -166,21 +191,33 @@ async fn fetch_all(mut listing: Listing, member: Option<String>, pages: mpsc::Un
     }
 }
 
-async fn fetch(listing: &mut Listing, member: Option<&str>) -> Result<Fetched> {
-    let (reply, mut records) = (listing.fetch().await?, String::from("["));
-    let vars = listing.read(&reply, |scanner| {
-        let record = scanner.value()?;
-        records.push_str(if records.len() > 1 { "," } else { "" });
-        match (member, record.strip_suffix('}').map(str::trim_end)) {
-            (None, _) => records.push_str(record),
-            (Some(member), Some("{")) => records.extend(["{", member, "}"]),
-            (Some(member), Some(members)) => records.extend([members, ",", member, "}"]),
-            (Some(member), None) => records.extend(["{\"value\":", record, ",", member, "}"]),
-        }
-        Ok(())
-    });
-    let vars = vars.map_err(|error| error.at(&reply.place))?;
-    Ok(Fetched { records: records + "]", place: reply.place, paginator: listing.paginator.clone(), vars, _room: None })
+async fn fetch(listing: &mut Listing, task: Option<&Arc<Task>>, given: Option<&str>) -> Result<Fetched> {
+    let reply = listing.fetch().await?;
+    let (place, mut records) = (reply.place.clone(), String::from("["));
+    let (vars, records) = if let Some(task) = task {
+        // Its columns depend on the pages before it, so for now it is read only if a paginator needs its rows counted.
+        let count = match listing.api.settings.paginate.is_some() && !reply.has_no_records() {
+            true => read_reply(task, (&place, &reply.body), "null", &mut task.decoder(None))?.0.batch.len,
+            false => 0,
+        };
+        (listing.pass(&Envelope::of_file(&reply, count)), Records::File(reply.into(), given.unwrap_or("null").into()))
+    } else {
+        let member = given.map(|given| format!("{}:{given}", json::string(PARENT_MEMBER)));
+        let vars = listing.read(&reply, |scanner| {
+            let record = scanner.value()?;
+            records.push_str(if records.len() > 1 { "," } else { "" });
+            records
+                .push_str(member.as_ref().map(|member| json::with_member(record, member)).as_deref().unwrap_or(record));
+            Ok(())
+        });
+        (vars, Records::Json(records + "]", place.clone()))
+    };
+    Ok(Fetched {
+        records,
+        vars: vars.map_err(|error| error.at(place))?,
+        paginator: listing.paginator.clone(),
+        _room: None,
+    })
 }
 
 #[async_trait]

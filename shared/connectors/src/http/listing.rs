@@ -1,10 +1,11 @@
 //! The pages of one request.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use weir_core::json::{Scanned, Scanner};
-use weir_core::limits::{REPLY_VALUES, VALUE_BYTES};
+use weir_core::limits::{REMARKS, REPLY_VALUES, VALUE_BYTES};
 use weir_core::plan::{self, Plan};
 use weir_core::records::{Cells, Decoder, JsonReader, Selection, Shape, Syntax};
 use weir_core::rows::Batch;
@@ -17,6 +18,7 @@ use super::records::Envelope;
 use super::reply::Reply;
 use super::request::Call;
 use crate::Access;
+use crate::file::read::{Task, read_reply};
 use crate::source::{Page, Vars, unseen_fields};
 
 /// What all the listings of a source share.
@@ -55,11 +57,15 @@ impl Listing {
         reply: &'a Reply,
         on_record: impl FnMut(&mut Scanner<'a>) -> Scanned<()>,
     ) -> Result<Vars> {
-        let Api { settings, client } = &*self.api;
-        let page = Envelope::open(reply, settings.records.as_ref(), &client.redactor, on_record)?;
+        self.pass(&Envelope::open(reply, self.api.settings.records.as_ref(), &self.api.client.redactor, on_record)?)
+    }
+
+    /// The same, once its records have been counted.
+    pub fn pass(&mut self, page: &Envelope<'_>) -> Result<Vars> {
+        let (Api { settings, client }, reply) = (&*self.api, page.reply);
         let origins = [&settings.allow_origins[..], std::slice::from_ref(&reply.home)].concat();
         let quoting = |error| Error::fail(format!("{error}. The server answered {}", client.summary(reply)));
-        self.paginator.advance(settings.paginate.as_ref(), &page, &origins).map_err(quoting)?;
+        self.paginator.advance(settings.paginate.as_ref(), page, &origins).map_err(quoting)?;
         if !self.paginator.is_done() || reply.is_skipped {
             return Ok(Vars::new());
         }
@@ -79,6 +85,9 @@ pub struct Columns {
     fields: Option<Vec<Selection>>,
     reader: JsonReader,
     decoder: Decoder,
+    /// If the replies are not JSON.
+    task: Option<Arc<Task>>,
+    warnings: BTreeSet<String>,
 }
 
 /// The records of one reply, as they are passed over.
@@ -90,8 +99,18 @@ pub struct Tray<'c, 'a> {
 
 impl Columns {
     pub fn new(source: &plan::Source, plan: &Plan, shape: Option<Shape>) -> Self {
-        let decoder = Decoder::new(source.fields.as_deref(), shape, &plan.context.zone);
-        Self { reader: JsonReader::new(source.fields.as_deref(), &decoder), fields: source.fields.clone(), decoder }
+        let (fields, task) = (source.fields.clone(), Task::of(source, plan));
+        let notation = source.reading().map(|reading| &reading.notation);
+        let decoder = Decoder::new(fields.as_deref(), shape, &plan.context.zone).with_notation(notation);
+        Self { reader: JsonReader::new(fields.as_deref(), &decoder), fields, decoder, task, warnings: BTreeSet::new() }
+    }
+
+    /// The page of a reply that is not JSON. `parent` is its `for_each` row, as JSON.
+    pub fn of_file(&mut self, reply: &Reply, parent: &str) -> Result<Page> {
+        let Some(task) = self.task.as_ref().filter(|_| !reply.has_no_records()) else { return self.tray().page("") };
+        let (page, warnings) = read_reply(task, (&reply.place, &reply.body), parent, &mut self.decoder)?;
+        self.warnings.extend(warnings.into_iter().take(REMARKS.saturating_sub(self.warnings.len())));
+        Ok(page)
     }
 
     pub fn tray<'a>(&mut self) -> Tray<'_, 'a> {
@@ -103,7 +122,9 @@ impl Columns {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        unseen_fields(self.fields.as_deref(), &self.decoder)
+        // A header has every field.
+        let fields = self.fields.as_deref().filter(|_| self.task.as_ref().is_none_or(|it| it.reading.format.is_json()));
+        self.warnings.iter().cloned().chain(unseen_fields(fields, &self.decoder)).collect()
     }
 }
 

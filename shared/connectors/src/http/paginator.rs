@@ -101,7 +101,7 @@ impl Paginator {
         Ok(())
     }
 
-    fn remember(&mut self, text: &str, most: usize, if_seen: fn() -> &'static str) -> Result<()> {
+    fn remember(&mut self, text: impl AsRef<[u8]>, most: usize, if_seen: fn() -> &'static str) -> Result<()> {
         let digest = u64::from_le_bytes(Sha256::digest(text).as_chunks().0[0]);
         if self.seen.contains(&digest) {
             return Err(Error::fail(format!("{}; check `paginate`", if_seen())));

@@ -1,10 +1,8 @@
 //! Finds the records in a reply, in one pass over it.
 
-use reqwest::StatusCode;
 use weir_core::json::{self, Path, Scanned, Scanner};
 use weir_core::plan::ReplyPath;
 use weir_core::redact::Redactor;
-use weir_core::wording::listed;
 use weir_core::{Error, Result};
 
 use super::reply::Reply;
@@ -12,9 +10,9 @@ use super::reply::Reply;
 /// A reply whose records have been read, so that looking up a cursor does not pass over them again.
 pub struct Envelope<'a> {
     pub reply: &'a Reply,
-    /// How many records it has, and their text.
+    /// How many records it has, and their bytes.
     pub count: usize,
-    pub records: &'a str,
+    pub records: &'a [u8],
     body: &'a str,
     path: Path,
     /// The body with `[]` in place of the records.
@@ -22,6 +20,11 @@ pub struct Envelope<'a> {
 }
 
 impl<'a> Envelope<'a> {
+    /// For a reply that is not JSON, so that only its headers can lead to the next.
+    pub fn of_file(reply: &'a Reply, count: usize) -> Self {
+        Self { reply, count, records: &reply.body, body: "null", path: Path::default(), around: "null".into() }
+    }
+
     /// `on_record` must pass over each record.
     pub fn open(
         reply: &'a Reply,
@@ -29,9 +32,8 @@ impl<'a> Envelope<'a> {
         redactor: &Redactor,
         on_record: impl FnMut(&mut Scanner<'a>) -> Scanned<()>,
     ) -> Result<Self> {
-        let path = records.cloned().unwrap_or_default();
-        let mut this = Self { reply, count: 0, records: "", body: "null", path, around: "null".into() };
-        if reply.status == StatusCode::NO_CONTENT || reply.is_skipped {
+        let mut this = Self { path: records.cloned().unwrap_or_default(), records: &[], ..Self::of_file(reply, 0) };
+        if reply.has_no_records() {
             return Ok(this);
         }
         let unfit = |cause: String| Error::fail(format!("{cause}. The server answered {}", reply.summary(redactor)));
@@ -57,7 +59,7 @@ impl<'a> Envelope<'a> {
             b'[' => scanner.array(counted)?,
             _ => return Ok(false),
         }
-        self.records = scanner.since(start);
+        self.records = scanner.since(start).as_bytes();
         self.around = [&self.body[..start], "[]", &self.body[scanner.offset()..]].concat();
         json::validate(&self.around).map(|_| true)
     }
@@ -91,9 +93,5 @@ fn no_records(records: Option<&Path>, body: &str) -> String {
         Some(path) if path.get(body).is_some() => format!("`records` is `{path}`, which is not an array in the reply"),
         Some(path) => format!("`records` is `{path}`, which the reply does not have"),
     };
-    match &Path::of_arrays(body)[..] {
-        [] => format!("{problem}; it has no arrays (`records: $` takes it as one record)"),
-        [whole] if whole.0.is_empty() => format!("{problem}; it is an array itself, so leave `records` out"),
-        arrays => format!("{problem}; its arrays are at {}", listed(arrays)),
-    }
+    format!("{problem}; {}", Path::advice(&Path::of_arrays(body)))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use bytes::Bytes;
 use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, LOCATION};
 use url::Url;
@@ -21,7 +22,7 @@ pub struct Reply {
     pub url: Url,
     /// The origin of the pipeline's own URL.
     pub home: url::Origin,
-    pub body: Vec<u8>,
+    pub body: Bytes,
     /// How messages name its request.
     pub place: String,
     /// `skip_when` holds.
@@ -67,6 +68,11 @@ impl Reply {
             members if members.is_empty() => format!("{}, with no members", self.status),
             members => format!("{}, with {}", self.status, listed(members)),
         }
+    }
+
+    /// Whatever its body is.
+    pub fn has_no_records(&self) -> bool {
+        self.status == StatusCode::NO_CONTENT || self.is_skipped
     }
 
     pub fn text(&self) -> Result<&str, std::str::Utf8Error> {

@@ -11,6 +11,7 @@ use weir_core::rows::Batch;
 
 use super::listing::{Api, Columns, Listing};
 use super::paginator::Paginator;
+use super::records::Envelope;
 use crate::Access;
 use crate::source::{Harvest, Page, Source, Vars, save};
 
@@ -45,7 +46,14 @@ impl HttpSource {
 #[async_trait]
 impl Source for HttpSource {
     async fn read(&mut self) -> Result<Page> {
-        let (reply, mut tray) = (self.listing.fetch().await?, self.columns.tray());
+        let reply = self.listing.fetch().await?;
+        if self.listing.api.settings.reading.is_some() {
+            let page = self.columns.of_file(&reply, "null")?;
+            let passed = self.listing.pass(&Envelope::of_file(&reply, page.batch.len));
+            self.vars = passed.map_err(|error| error.at(&reply.place))?;
+            return Ok(page);
+        }
+        let mut tray = self.columns.tray();
         self.vars = self.listing.read(&reply, |scanner| tray.take(scanner)).map_err(|error| error.at(&reply.place))?;
         tray.page(&reply.place)
     }

@@ -51,7 +51,7 @@ impl Wire {
             headers,
             url: request.url,
             home: request.home,
-            body,
+            body: body.into(),
             place: String::new(),
             is_skipped: false,
         })

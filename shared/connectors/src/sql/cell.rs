@@ -21,9 +21,18 @@ pub struct Unfit {
     why: String,
 }
 
+impl Unfit {
+    /// As part of a larger value, which its spelling cannot stand for.
+    pub fn nested(self) -> Self {
+        Self { spelling: None, why: self.why.trim_end_matches(AS_TEXT).into() }
+    }
+}
+
+const AS_TEXT: &str = "; `fields` can read it as Text";
+
 pub fn unfit<'a>(spelling: impl ToString, why: &str) -> Cell<'a> {
     let spelling = spelling.to_string();
-    let why = format!("{} {why}; `fields` can read it as Text", excerpt(&spelling, 200));
+    let why = format!("{} {why}{AS_TEXT}", excerpt(&spelling, 200));
     Err(Unfit { spelling: Some(spelling), why }.into())
 }
 

@@ -2,7 +2,7 @@
 
 mod bound;
 mod browser;
-mod cell;
+pub mod cell;
 mod change;
 mod database;
 mod dialect;

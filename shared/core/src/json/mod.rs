@@ -14,6 +14,15 @@ pub use tree::Tree;
 
 use crate::value::Decimal;
 
+/// A record with one more `member`, which is a name, a colon and a value. What is not an object becomes its `value`.
+pub fn with_member(record: &str, member: &str) -> String {
+    match record.strip_suffix('}').map(str::trim_end) {
+        Some("{") => format!("{{{member}}}"),
+        Some(members) => format!("{members},{member}}}"),
+        None => format!("{{\"value\":{record},{member}}}"),
+    }
+}
+
 /// Orders valid JSON by what it means, with the kinds in the order of PostgreSQL's `jsonb`.
 pub fn compare(a: &str, b: &str) -> Ordering {
     let kind = |text: &str| match text.as_bytes().first() {

@@ -3,6 +3,7 @@ use std::fmt::{self, Display};
 use serde::{Deserialize, Serialize};
 
 use super::{Scanned, Scanner, elements, members};
+use crate::wording::listed;
 
 /// `items[0].sku`. With no parts it is the whole value, written `$`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +58,15 @@ impl Path {
             Self::of_arrays(value).into_iter().map(under_key)
         };
         members(text).into_iter().flat_map(within).collect()
+    }
+
+    /// What to write for `records`, in JSON that has these `arrays`.
+    pub fn advice(arrays: &[Self]) -> String {
+        match arrays {
+            [] => "it has no arrays (`records: $` takes it as one record)".into(),
+            [whole] if whole.0.is_empty() => "it is an array itself, so leave `records` out".into(),
+            arrays => format!("its arrays are at {}", listed(arrays)),
+        }
     }
 }
 

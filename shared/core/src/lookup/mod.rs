@@ -13,7 +13,7 @@ pub use join::{Join, Keys};
 use std::ops::Range;
 
 use crate::expr::Expr;
-use crate::plan::{Connection, File, TableName};
+use crate::plan::{Connection, FileSource, TableName};
 use crate::records::Selection;
 use crate::rows::Field;
 use crate::value::Type;
@@ -40,7 +40,7 @@ pub struct Lookup {
 #[derive(Clone, Debug)]
 pub enum Dictionary {
     Table(Connection, TableName),
-    File(File),
+    File(FileSource),
     Dataset(String),
 }
 

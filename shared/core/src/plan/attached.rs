@@ -13,7 +13,6 @@ use crate::digest;
 use crate::limits::{MB, RULES_BYTES};
 use crate::mistake::{Document, Mistake, Span};
 use crate::program::{Link, Linked, Program};
-use crate::wording::not_available;
 
 #[derive(Clone, Default)]
 pub struct Attachment {
@@ -91,9 +90,6 @@ impl Loader<'_> {
                 return Err(wrong(
                     "this file is checked before a run has any values, so its path takes no `${…}`".into(),
                 ));
-            }
-            Kind::Scalar(path, _) if path.to_lowercase().ends_with(".xlsx") => {
-                return Err(wrong(not_available("a .xlsx file")));
             }
             Kind::Scalar(path, _) => path,
             _ => return Err(wrong("expected the path of a file here".into())),

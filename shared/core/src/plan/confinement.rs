@@ -16,7 +16,7 @@ pub const SQLITE_COMPANIONS: [&str; 3] = ["-journal", "-wal", "-shm"];
 pub struct Confinement {
     /// The environment variables that it may read.
     pub env: BTreeSet<String>,
-    /// The S3 buckets that it may have triggers on.
+    /// The S3 buckets that it may read, write and have triggers on.
     pub buckets: BTreeSet<String>,
 }
 

@@ -51,7 +51,7 @@ pub(super) fn read_source(reader: &mut Reader<'_>, node: &Node) -> Option<Datase
             warnings: Vec::new(),
         });
     }
-    let settings = reader.settings(node, &["name", "where", "where_if_set", "changed"], &[])?;
+    let settings = reader.settings(node, &["name", "where", "where_if_set", "changed"])?;
     let name = named(reader, &settings);
     let is_changed = settings.get("changed").and_then(|node| reader.flag(node));
     // It may be a template, and a run must know before that has a value.
@@ -106,9 +106,9 @@ pub(super) fn read_sink(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -
     if let Kind::Scalar(..) = node.kind {
         return Some(DatasetSink { name: read_name(reader, node)?, key: Vec::new(), mode: Mode::Upsert });
     }
-    let settings = reader.settings(node, &["name", "key", "mode"], &[])?;
+    let settings = reader.settings(node, &["name", "key", "mode"])?;
     let modes = [("upsert", Mode::Upsert), ("delete", Mode::Delete), ("replace", Mode::Replace)];
-    let mode = settings.get("mode").map_or(Some(Mode::Upsert), |node| reader.choice(node, &modes, &[]));
+    let mode = settings.get("mode").map_or(Some(Mode::Upsert), |node| reader.choice(node, &modes));
     let key =
         reader.each(settings.get("key").map_or(&[][..], Node::items), |reader, it| sinks::read_key(reader, it, schema));
     Some(DatasetSink { name: named(reader, &settings)?, key: key?, mode: mode? })

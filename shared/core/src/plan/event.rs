@@ -63,7 +63,7 @@ impl Pipeline {
 
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<EventSource> {
     reader.needs.event = Some(node.head());
-    let settings = reader.settings(node, &["records"], &[])?;
+    let settings = reader.settings(node, &["records"])?;
     let records = settings.get("records").and_then(|node| reader.syntax(node, expr::parse_path));
     Some(EventSource { records, event: reader.inputs.and(reader.definition.event.as_deref()).map(Into::into) })
 }

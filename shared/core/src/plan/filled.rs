@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use glob::Pattern;
 use percent_encoding::utf8_percent_encode;
 use url::Url;
 
+use super::Glob;
 use crate::expr::{Constant, Piece, URL_VALUE};
 use crate::json;
 use crate::mistake::{Mistake, Span};
@@ -75,6 +77,22 @@ impl Filled {
     pub fn path(&self) -> Made<String> {
         let (path, values) = self.join(str::to_owned)?;
         self.refuse_segments(&path, &values, &[".."]).map(|()| path)
+    }
+
+    /// The path as a glob, if what the user wrote is one. The values in it stand for themselves.
+    pub fn glob(&self) -> Made<Option<Glob>> {
+        let has_written =
+            |chars: &[char]| self.pieces.iter().any(|it| matches!(it, Piece::Written(text) if text.contains(chars)));
+        let piece = |piece: &Piece<Constant>| match piece {
+            Piece::Written(text) => Ok(text.clone()),
+            Piece::Inserted(constant) => self.as_text(constant.value()).map(|text| Pattern::escape(&text)),
+        };
+        match (Pattern::new(&self.pieces.iter().map(piece).collect::<Made<String>>()?), has_written(&['*', '?'])) {
+            (Ok(pattern), true) => Ok(Some(Glob { pattern, may_be_a_name: false })),
+            (Ok(pattern), false) if has_written(&['[']) => Ok(Some(Glob { pattern, may_be_a_name: true })),
+            (Err(error), true) => Err(self.mistake(format!("this is not a glob: {}", error.msg))),
+            (_, false) => Ok(None),
+        }
     }
 
     fn mistake(&self, message: impl std::fmt::Display) -> Mistake {

@@ -15,7 +15,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, reach: &Reach) -> Optio
         return reader.wrong(node, "a pipeline has one `incremental`, and the source around this one has it");
     }
     (reader.needs.is_incremental, reader.context.watermark) = (true, Watermark::One(Constant::null(Type::Null)));
-    let settings = reader.settings(node, &["field", "initial", "lookback", "nulls", "per"], &[])?;
+    let settings = reader.settings(node, &["field", "initial", "lookback", "nulls", "per"])?;
     let field = reader.required(&settings, "field").and_then(|node| read_expr(reader, node, reach));
     let ty = field.as_ref().map_or(Type::Null, |(_, ty)| *ty);
     let per = reader
@@ -24,7 +24,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, reach: &Reach) -> Optio
     let incremental = Incremental {
         initial: settings.get("initial").and_then(|node| read_initial(reader, node, ty)),
         lookback: settings.get("lookback").and_then(|node| reader.parsed(node, |text| parse_lookback(text, ty))),
-        nulls: settings.get("nulls").and_then(|node| reader.choice(node, &nulls, &[])).unwrap_or(Nulls::Reject),
+        nulls: settings.get("nulls").and_then(|node| reader.choice(node, &nulls)).unwrap_or(Nulls::Reject),
         field: field?.0,
         per: per?,
         ty,

@@ -10,7 +10,7 @@ pub const CACHE_SIZE: usize = 100_000;
 /// The dictionary is apart, so that the rest is checked while that has a mistake or no value yet.
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<(Lookup, Option<Dictionary>)> {
     let keys = ["connection", "table", "file", "dataset", "match", "take", "order", "cache_size"];
-    let settings = reader.settings(node, &keys, &[])?;
+    let settings = reader.settings(node, &keys)?;
     let dictionary = read_dictionary(reader, &settings);
     let matches = some_columns(reader, &settings, "match", |reader, node| Some(steps::read_entries(reader, node)));
     let takes = some_columns(reader, &settings, "take", read_takes);
@@ -25,6 +25,9 @@ fn read_dictionary(reader: &mut Reader<'_>, settings: &Settings<'_>) -> Option<D
     match (kind, settings.get("connection"), settings.get("cache_size")) {
         ("file" | "dataset", Some(node), _) => reader.wrong(node, "this setting is only for a `table`"),
         ("file", _, Some(node)) => reader.wrong(node, "this setting is only for a `table` or a `dataset`"),
+        ("file", ..) if let Some(node) = node.get("changed") => {
+            reader.wrong(node, "this setting is only for the pipeline's source: a dictionary is read whole, each time")
+        }
         ("file", ..) => file::read_source(reader, node).map(Dictionary::File),
         ("dataset", ..) => dataset::read_name(reader, node).map(Dictionary::Dataset),
         _ => {

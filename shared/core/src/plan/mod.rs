@@ -48,7 +48,7 @@ pub use confinement::{Confinement, Folder, LocalPath, SQLITE_COMPANIONS};
 pub use connection::{AnyConnection, Connection};
 pub use dataset::{DatasetSink, DatasetSource, Share};
 pub use event::EventSource;
-pub use file::{File, Format};
+pub use file::{Compression, FileSink, FileSource, Format, Glob, Header, Location, ObjectName, Reading, Territory};
 pub use filled::Filled;
 pub use http::{
     Auth, Body, Grant, Http, HttpSink, HttpSource, Login, OAuth2, Paginate, Pair, Param, RateLimit, ReplyPath, Request,
@@ -63,7 +63,7 @@ pub use script::{AMAP_URL, Ability, Script};
 use serde::{Deserialize, Serialize};
 pub use server::Server;
 pub use sinks::{Mode, Sink, SqlSink, Target};
-pub use source::{Origin, PARENT_MEMBER, Source};
+pub use source::{Origin, Source};
 pub use sql::{Query, Relation, SqlSource, TableName};
 use task::Task;
 pub use tests::Test;
@@ -318,7 +318,7 @@ impl Plan {
         self.sinks
             .iter()
             .chain(self.callback_sinks())
-            .any(|sink| matches!(sink.target, Target::File(File { path: None, .. })))
+            .any(|sink| matches!(sink.target, Target::File(FileSink { location: None, .. })))
     }
 }
 
@@ -343,7 +343,7 @@ fn read_zone(reader: &mut Reader<'_>, root: &Node) -> Zone {
 }
 
 fn read_scope(reader: &mut Reader<'_>, node: &Node) -> Option<Scope> {
-    reader.choice(node, &[("row", Scope::Row), ("chunk", Scope::Chunk), ("run", Scope::Run)], &[])
+    reader.choice(node, &[("row", Scope::Row), ("chunk", Scope::Chunk), ("run", Scope::Run)])
 }
 
 fn parse_limit(text: &str) -> Result<Option<u64>, String> {
@@ -371,7 +371,7 @@ fn read(reader: &mut Reader<'_>, root: &Node) -> Option<Plan> {
         "urule",
         "tests",
     ];
-    let top = reader.settings(root, &keys, &[])?;
+    let top = reader.settings(root, &keys)?;
     reader.context.zone = read_zone(reader, root);
     params::read(reader, root);
     let scope = top.get("transaction").and_then(|node| read_scope(reader, node)).unwrap_or(Scope::Chunk);

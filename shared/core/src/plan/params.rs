@@ -104,7 +104,7 @@ pub fn read_written(reader: &mut Reader<'_>, node: &Node, what: &str) -> Option<
 
 /// After a mistake its type is NULL.
 fn read_declaration(reader: &mut Reader<'_>, Entry { key: name, value: node, .. }: &Entry) -> Parameter {
-    let settings = reader.settings(node, &["type", "default", "label"], &[]);
+    let settings = reader.settings(node, &["type", "default", "label"]);
     let ty = settings.as_ref().and_then(|settings| {
         settings.get("type").map_or(Some(Type::Text), |node| reader.syntax(node, expr::parse_type))
     });

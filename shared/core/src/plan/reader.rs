@@ -17,7 +17,7 @@ use crate::expr::{self, Checker, Constant, Context, Expr, Namespace, Text, Water
 use crate::mistake::{Document, Mistake, Mistakes};
 use crate::redact::Redactor;
 use crate::value::Type;
-use crate::wording::{listed, not_available, suggestion};
+use crate::wording::{listed, suggestion};
 
 pub struct Reader<'a> {
     pub document: &'a Document,
@@ -40,6 +40,16 @@ pub struct Settings<'n> {
 }
 
 impl<'n> Settings<'n> {
+    /// For a `node` that is not a map.
+    pub fn none(node: &'n Node) -> Self {
+        Self { node, has_wrong_key: false }
+    }
+
+    /// Also if it is YAML's null.
+    pub fn written(&self, key: &str) -> Option<&'n Node> {
+        self.node.get(key)
+    }
+
     /// A key without a value is as good as absent.
     pub fn get(&self, key: &str) -> Option<&'n Node> {
         self.node.get(key).filter(|value| !value.is_null())
@@ -94,10 +104,6 @@ impl<'a> Reader<'a> {
         self.mistake(Mistake::new(&node.head(), message))
     }
 
-    pub fn not_yet<T>(&mut self, node: &Node, what: impl Display) -> Option<T> {
-        self.wrong(node, not_available(what))
-    }
-
     /// Runs the type checker, and says whether it found nothing wrong.
     pub fn check<T>(&mut self, check: impl FnOnce(&mut Checker<'_>) -> T) -> Option<T> {
         let mut checker = Checker::before_rows(&self.context);
@@ -117,17 +123,13 @@ impl<'a> Reader<'a> {
         Some(node.entries())
     }
 
-    /// A map with these `keys`. Those of `later` belong to weir, but this version refuses them.
-    pub fn settings<'n>(&mut self, node: &'n Node, keys: &[&str], later: &[&str]) -> Option<Settings<'n>> {
+    /// A map with these `keys`.
+    pub fn settings<'n>(&mut self, node: &'n Node, keys: &[&str]) -> Option<Settings<'n>> {
         let mut has_wrong_key = false;
         for Entry { key, key_span, .. } in self.entries(node)?.iter().filter(|entry| !keys.contains(&&*entry.key)) {
             has_wrong_key = true;
-            self.mistakes.push(match later.contains(&&**key) {
-                true => Mistake::new(key_span, not_available(format_args!("`{key}`"))),
-                false => {
-                    Mistake::new(key_span, format!("unknown key `{key}`")).help(suggestion(key, keys.iter().copied()))
-                }
-            });
+            let help = suggestion(key, keys.iter().copied());
+            self.mistakes.push(Mistake::new(key_span, format!("unknown key `{key}`")).help(help));
         }
         Some(Settings { node, has_wrong_key })
     }
@@ -215,12 +217,11 @@ impl<'a> Reader<'a> {
         self.parsed(node, parse_duration)
     }
 
-    /// One of a few words. Those of `later` belong to weir, but this version refuses them.
-    pub fn choice<T: Clone>(&mut self, node: &Node, choices: &[(&str, T)], later: &[&str]) -> Option<T> {
+    /// One of a few words.
+    pub fn choice<T: Clone>(&mut self, node: &Node, choices: &[(&str, T)]) -> Option<T> {
         let word = self.text(node)?;
         match choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(&word)) {
             Some((_, choice)) => Some(choice.clone()),
-            None if later.contains(&&*word) => self.not_yet(node, format_args!("`{word}`")),
             None => {
                 let help = suggestion(&word, choices.iter().map(|(name, _)| *name));
                 self.mistake(Mistake::new(&node.span, format!("unknown value `{word}`")).help(help))
@@ -229,7 +230,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn flag(&mut self, node: &Node) -> Option<bool> {
-        self.choice(node, &[("true", true), ("false", false)], &[])
+        self.choice(node, &[("true", true), ("false", false)])
     }
 
     /// Reads every item, also after one that fails.

@@ -15,13 +15,13 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<Pac
     let (file, bind, explain) = match node.kind {
         Kind::Scalar(..) => (node, None, None),
         _ => {
-            let settings = reader.settings(node, &["file", "bind", "explain"], &[])?;
+            let settings = reader.settings(node, &["file", "bind", "explain"])?;
             (reader.required(&settings, "file")?, settings.get("bind"), settings.get("explain"))
         }
     };
     let explain = explain.and_then(|node| reader.column(node));
     let root = attachment(reader, file)?.root.as_ref()?;
-    let settings = reader.settings(root, &["inputs", "start", "rules"], &[])?;
+    let settings = reader.settings(root, &["inputs", "start", "rules"])?;
     let mut package = Package {
         inputs: read_inputs(reader, settings.get("inputs"), bind, schema),
         takes_any_column: settings.get("inputs").is_none(),
@@ -85,7 +85,7 @@ fn read_assignments(reader: &mut Reader<'_>, node: Option<&Node>) -> Vec<Assignm
 }
 
 fn read_group(reader: &mut Reader<'_>, node: &Node, known: &[&str]) -> Option<Group> {
-    let settings = reader.settings(node, &["all", "first", "table", "hit"], &[])?;
+    let settings = reader.settings(node, &["all", "first", "table", "hit"])?;
     let (hit, rules) = match (reader.one_of(&settings, &["all", "first", "table"])?, settings.get("hit")) {
         (("table", name), _) => return read_table_group(reader, name, &settings, known),
         (_, Some(hit)) => return reader.wrong(hit, "this setting is only for a `table`"),
@@ -96,7 +96,7 @@ fn read_group(reader: &mut Reader<'_>, node: &Node, known: &[&str]) -> Option<Gr
 }
 
 fn read_table_group(reader: &mut Reader<'_>, name: &Node, settings: &Settings<'_>, known: &[&str]) -> Option<Group> {
-    let hit = settings.get("hit").and_then(|node| reader.choice(node, &HITS, &[])).unwrap_or(Hit::First);
+    let hit = settings.get("hit").and_then(|node| reader.choice(node, &HITS)).unwrap_or(Hit::First);
     let Attachment { label, span, .. } = attachment(reader, name)?;
     let table = read_table(label, &reader.document.text()[span.clone()], span.start, hit, known);
     let table = table.map_err(|mistakes| reader.each(mistakes, Reader::mistake::<()>)).ok()?;
@@ -105,7 +105,7 @@ fn read_table_group(reader: &mut Reader<'_>, name: &Node, settings: &Settings<'_
 }
 
 fn read_rule(reader: &mut Reader<'_>, node: &Node) -> Option<Rule> {
-    let settings = reader.settings(node, &["name", "when", "then"], &[])?;
+    let settings = reader.settings(node, &["name", "when", "then"])?;
     let name = settings.get("name").and_then(|node| reader.scalar(node));
     let when = settings.get("when").and_then(|node| reader.expression(node));
     let then = reader.required(&settings, "then");

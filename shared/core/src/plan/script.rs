@@ -69,14 +69,14 @@ impl Debug for Script {
 /// `label` is that of a step, or `None` for a source.
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node, label: Option<&str>) -> Option<Arc<Script>> {
     let keys = &STEP_KEYS[..STEP_KEYS.len() - usize::from(label.is_none())];
-    let settings = if let Kind::Scalar(..) = node.kind { None } else { Some(reader.settings(node, keys, &[])?) };
+    let settings = if let Kind::Scalar(..) = node.kind { None } else { Some(reader.settings(node, keys)?) };
     let setting = |key| settings.as_ref().and_then(|settings: &Settings<'_>| settings.get(key));
     let list = |key| setting(key).map_or(&[][..], Node::items);
     let abilities = Ability::ALL.map(|ability| (ability.name(), ability));
-    let allow = reader.each(list("allow"), |reader, node| reader.choice(node, &abilities, &[]));
+    let allow = reader.each(list("allow"), |reader, node| reader.choice(node, &abilities));
     let timeout = setting("timeout").and_then(|node| reader.duration(node)).unwrap_or(SCRIPT_TIME);
     let memory = setting("memory").and_then(|node| reader.parsed(node, parse_size)).unwrap_or(SCRIPT_MEMORY);
-    let is_per_chunk = setting("per").and_then(|node| reader.choice(node, &[("run", false), ("chunk", true)], &[]));
+    let is_per_chunk = setting("per").and_then(|node| reader.choice(node, &[("run", false), ("chunk", true)]));
     let scratch = setting("scratch").and_then(|node| connection::read(reader, node));
     let inputs = reader.each(list("inputs"), read_input);
     if !list("allow").is_empty() {
@@ -105,7 +105,8 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, label: Option<&str>) ->
 /// An input leaves nothing for later runs, so no setting may expect that.
 fn read_input(reader: &mut Reader<'_>, node: &Node) -> Option<Source> {
     let within = |kind, key| node.get(kind).and_then(|it: &Node| it.get(key));
-    if let Some(node) = node.get("incremental").or(within("dataset", "changed")).or(within("http", "set_vars")) {
+    let changed = within("dataset", "changed").or(within("file", "changed"));
+    if let Some(node) = node.get("incremental").or(changed).or(within("http", "set_vars")) {
         return reader.wrong(node, "this setting is only for the pipeline's source: an input is read whole, each time");
     }
     source::read(reader, node, &mut Schema::default())

@@ -1,6 +1,6 @@
 use super::connection::{self, Connection};
 use super::dataset::{self, DatasetSink};
-use super::file::{self, File};
+use super::file::{self, FileSink, Location};
 use super::http::{self, HttpSink};
 use super::reader::{Reader, Settings};
 use super::sql::{TableName, parse_table};
@@ -27,7 +27,7 @@ pub struct Sink {
 
 pub enum Target {
     Sql(SqlSink),
-    File(File),
+    File(FileSink),
     Http(Box<HttpSink>),
     Dataset(DatasetSink),
 }
@@ -123,8 +123,8 @@ pub(super) fn read(
 
 fn overwrites(one: &Target, other: &Target) -> bool {
     match (one, other) {
-        (Target::File(one), Target::File(other)) => one.path == other.path,
-        (Target::File(File { path: Some(path), .. }), Target::Sql(sql)) => {
+        (Target::File(one), Target::File(other)) => one.location == other.location,
+        (Target::File(FileSink { location: Some(Location::Local(path)), .. }), Target::Sql(sql)) => {
             sql.connection == Connection::Sqlite(path.clone())
         }
         _ => false,
@@ -133,7 +133,7 @@ fn overwrites(one: &Target, other: &Target) -> bool {
 
 fn read_one(reader: &mut Reader<'_>, node: &Node, label: &str, mut schema: Schema) -> Option<Sink> {
     let kinds = ["sql", "file", "http", "dataset"];
-    let settings = reader.settings(node, &[&kinds[..], &["name", "steps", "when", "fields"]].concat(), &[])?;
+    let settings = reader.settings(node, &[&kinds[..], &["name", "steps", "when", "fields"]].concat())?;
     let name = settings.get("name").and_then(|node| reader.text(node));
     let mut steps = steps::read(reader, settings.get("steps"), &format!("{label}, step"), &mut schema);
     let own_steps = steps.len();
@@ -164,7 +164,7 @@ fn read_one(reader: &mut Reader<'_>, node: &Node, label: &str, mut schema: Schem
 }
 
 fn read_sql(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<SqlSink> {
-    let settings = reader.settings(node, &["connection", "table", "mode", "key", "within", "evolve", "ledger"], &[])?;
+    let settings = reader.settings(node, &["connection", "table", "mode", "key", "within", "evolve", "ledger"])?;
     let mode = read_mode(reader, &settings);
     let [evolve, has_ledger] = ["evolve", "ledger"].map(|key| settings.get(key).and_then(|node| reader.flag(node)));
     let [key, within] = ["key", "within"].map(|key| {
@@ -190,7 +190,7 @@ fn read_sql(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<Sql
 fn read_mode(reader: &mut Reader<'_>, settings: &Settings<'_>) -> Option<Mode> {
     use Mode::{Delete, Insert, Replace, Update, Upsert};
     let modes = [("insert", Insert), ("upsert", Upsert), ("update", Update), ("delete", Delete), ("replace", Replace)];
-    let mode = settings.get("mode").map_or(Some(Insert), |node| reader.choice(node, &modes, &[]))?;
+    let mode = settings.get("mode").map_or(Some(Insert), |node| reader.choice(node, &modes))?;
     match settings.get("within") {
         Some(node) if mode != Replace => reader.wrong(node, "this setting is only for `mode: replace`"),
         // It would replace the whole table.

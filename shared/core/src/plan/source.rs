@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use super::dataset::{self, DatasetSource};
 use super::event::{self, EventSource};
-use super::file::{self, File};
+use super::file::{self, FileSource, Reading};
 use super::http::{self, HttpSource};
 use super::late::{PARENT, Reach, Setting, WATERMARK};
 use super::mongodb::{self, MongoSource};
@@ -17,11 +17,11 @@ use crate::incremental::Incremental;
 use crate::json::{Part, Path};
 use crate::limits;
 use crate::mistake::Mistake;
-use crate::records::Selection;
+use crate::records::{FILE_MEMBER, PARENT_MEMBER, Selection};
 use crate::value::Type;
 
-/// The member under which a record is given its `for_each` row, if `fields` reads that.
-pub const PARENT_MEMBER: &str = "$parent";
+/// What `fields` can read as `file.NAME`.
+const FILE_FACTS: [(&str, Type); 3] = [("path", Type::Text), ("modified", Type::Timestamp), ("line", Type::Int)];
 
 #[derive(Clone)]
 pub struct Source {
@@ -39,7 +39,7 @@ pub enum Origin {
     Sql(SqlSource),
     Mongo(MongoSource),
     Script(Arc<Script>),
-    File(File),
+    File(FileSource),
     Dataset(DatasetSource),
     Event(EventSource),
     /// A JSON array.
@@ -50,6 +50,15 @@ impl Source {
     /// The source under its `for_each`.
     pub fn parent(&self) -> Option<&Self> {
         if let Origin::Http(http) = &self.origin { http.for_each.as_ref() } else { None }
+    }
+
+    /// How its bytes become records, if they are files, or replies that are not JSON.
+    pub fn reading(&self) -> Option<&Arc<Reading>> {
+        match &self.origin {
+            Origin::File(file) => Some(&file.reading),
+            Origin::Http(http) => http.reading.as_ref(),
+            _ => None,
+        }
     }
 
     /// Itself, that source, and so on.
@@ -86,9 +95,10 @@ impl Source {
 /// Also sets `schema` to what `fields` says of the source's columns.
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) -> Option<Source> {
     let kinds = ["http", "sql", "file", "rows", "dataset", "event", "mongodb", "script"];
-    let settings = reader.settings(node, &[&kinds[..], &["fields", "incremental"]].concat(), &[])?;
+    let settings = reader.settings(node, &[&kinds[..], &["fields", "incremental"]].concat())?;
     let has_parent = settings.get("http").and_then(|http| http.get("for_each")).is_some();
-    let fields = settings.get("fields").and_then(|node| read_fields(reader, node, has_parent));
+    let is_file = settings.get("file").is_some();
+    let fields = settings.get("fields").and_then(|node| read_fields(reader, node, has_parent, is_file));
     if let Some(fields) = &fields {
         *schema = Schema { fields: fields.iter().map(Selection::declared).collect(), is_open: false };
     }
@@ -146,7 +156,7 @@ fn read_origin(reader: &mut Reader<'_>, kind: &str, node: &Node, is_incremental:
 }
 
 /// An entry with a mistake still gives its column, so that the steps which read it are checked.
-fn read_fields(reader: &mut Reader<'_>, node: &Node, has_parent: bool) -> Option<Vec<Selection>> {
+fn read_fields(reader: &mut Reader<'_>, node: &Node, has_parent: bool, is_file: bool) -> Option<Vec<Selection>> {
     let mut fields: Vec<Selection> = Vec::new();
     let named: Vec<_> = match &node.kind {
         Kind::Map(_) => reader.entries(node)?.iter().map(|entry| (Some(&entry.key), &entry.value)).collect(),
@@ -156,7 +166,7 @@ fn read_fields(reader: &mut Reader<'_>, node: &Node, has_parent: bool) -> Option
         return reader.wrong(node, format!("`fields` takes 1 to {} columns", limits::COLUMNS));
     }
     for (given_name, node) in named {
-        let (mut path, ty) = reader.syntax(node, expr::parse_field).unwrap_or_default();
+        let (mut path, mut ty) = reader.syntax(node, expr::parse_field).unwrap_or_default();
         let name = match (given_name, &path) {
             (Some(name), _) => name.clone(),
             (None, Path(parts)) if let Some(Part::Key(name)) = parts.last() => name.clone(),
@@ -167,6 +177,13 @@ fn read_fields(reader: &mut Reader<'_>, node: &Node, has_parent: bool) -> Option
         }
         if has_parent && node.scalar().trim_start().starts_with("parent.") && !path.0.is_empty() {
             path.0[0] = Part::Key(PARENT_MEMBER.into());
+        }
+        if let [Part::Key(owner), Part::Key(fact)] = &mut path.0[..]
+            && let Some((_, own)) = FILE_FACTS.iter().find(|(name, _)| name == fact)
+            && is_file
+            && node.scalar().trim_start().starts_with("file.")
+        {
+            (*owner, ty) = (FILE_MEMBER.into(), ty.or(Some(*own)));
         }
         fields.push(Selection { name, path, ty });
     }

@@ -76,7 +76,7 @@ fn name_at(text: &str) -> Option<(String, &str)> {
 }
 
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<SqlSource> {
-    let settings = reader.settings(node, &["connection", "table", "query", "key", "count", "bind"], &[])?;
+    let settings = reader.settings(node, &["connection", "table", "query", "key", "count", "bind"])?;
     let connection = reader.required(&settings, "connection").and_then(|node| connection::read(reader, node));
     let key = reader.each(settings.get("key").map_or(&[][..], Node::items), Reader::column);
 

@@ -15,7 +15,7 @@ pub const NO_COLUMN: &str = "expected at least one column here";
 /// Leaves `schema` as the columns after the last step.
 pub fn read(reader: &mut Reader<'_>, steps: Option<&Node>, label: &str, schema: &mut Schema) -> Vec<Step> {
     let read_one = |(index, node)| {
-        let kind = reader.settings(node, &STEPS, &[]).and_then(|settings| reader.one_of(&settings, &STEPS));
+        let kind = reader.settings(node, &STEPS).and_then(|settings| reader.one_of(&settings, &STEPS));
         let Some((kind, node)) = kind else {
             // Nobody knows what that step would have made, so later ones may read any column.
             *schema = Schema { fields: Vec::new(), is_open: true };

@@ -102,13 +102,6 @@ impl Reader<'_> {
         self.parsed(node, parse)
     }
 
-    /// Whether what the user wrote, apart from the values of templates, has one of `chars`.
-    pub fn has_written(&self, node: &Node, chars: &[char]) -> bool {
-        let Kind::Scalar(text, _) = &node.kind else { return false };
-        let pieces = Template::parse(text.as_str().into()).map_or(Vec::new(), |template| template.0);
-        pieces.iter().any(|piece| matches!(piece, Piece::Written(text) if text.contains(chars)))
-    }
-
     pub fn json(&mut self, node: &Node) -> Option<Tree> {
         self.json_template(node, &Reach::default())?.fill(&|_| Err(())).ok()
     }

@@ -45,7 +45,7 @@ pub(super) fn read(reader: &mut Reader<'_>, list: Option<&Node>) -> Option<Vec<T
 }
 
 fn read_one(reader: &mut Reader<'_>, node: &Node, number: usize) -> Option<Test> {
-    let settings = reader.settings(node, &["name", "params", "input", "expect"], &[])?;
+    let settings = reader.settings(node, &["name", "params", "input", "expect"])?;
     let name = settings.get("name").and_then(|node| reader.scalar(node));
     let params = settings.get("params").and_then(|node| reader.entries(node)).unwrap_or_default();
     let params =

@@ -43,7 +43,7 @@ impl Pipeline {
 }
 
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Urule> {
-    let settings = reader.settings(node, &["id", "sync", "public", "username", "password"], &[])?;
+    let settings = reader.settings(node, &["id", "sync", "public", "username", "password"])?;
     let id = settings.get("id").and_then(|node| reader.literal(node, WHAT, parse_id));
     let [sync, public] = ["sync", "public"].map(|key| read_flag(reader, &settings, key));
     let mut username = None;

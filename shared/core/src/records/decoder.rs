@@ -1,147 +1,37 @@
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 use super::extended::Unwrapper;
-use super::infer::Kind;
-use super::{Originals, Selection};
-use crate::rows::{Batch, Builder, Column, Faults, Field};
-use crate::value::{Fault, Type, Value, Zone, cast};
-use crate::{Error, limits};
+use super::shape::Known;
+use super::{Cells, Kind, Notation, Selection, Shape, Syntax, sheet};
+use crate::rows::{Batch, Builder, Column, Faults, Field, add_faults};
+use crate::value::{Fault, Type, Value, Zone, cast, is_rounded};
+use crate::{Error, json, limits};
 
-/// How a cell is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Syntax {
-    Json,
-    /// MongoDB's Extended JSON, in its compact and relaxed form. A `$` that starts a field's own name is escaped.
-    Extended,
-    Text,
-}
-
-/// A page of records, laid out by column and not yet converted.
-#[derive(Debug)]
-pub struct Cells<'a> {
-    syntax: Syntax,
-    /// A list ends at its last cell that has a value.
-    columns: Vec<Vec<Option<&'a str>>>,
-    rows: usize,
-    faults: Faults,
-    /// For JSON, each record's text.
-    records: Vec<&'a str>,
-}
-
-impl<'a> Cells<'a> {
-    pub fn new(syntax: Syntax) -> Self {
-        Self { syntax, columns: Vec::new(), rows: 0, faults: Faults::new(), records: Vec::new() }
-    }
-
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    /// Sets a cell of the row under way.
-    #[inline]
-    pub fn set(&mut self, column: usize, cell: &'a str) {
-        if column >= self.columns.len() {
-            self.columns.resize_with(column + 1, Vec::new);
-        }
-        let cells = &mut self.columns[column];
-        if cells.len() != self.rows {
-            cells.resize(self.rows, None);
-        }
-        cells.push(Some(cell));
-    }
-
-    /// Empties a cell of the row under way.
-    #[inline]
-    pub fn unset(&mut self, column: usize) {
-        if let Some(cells) = self.columns.get_mut(column) {
-            cells.truncate(self.rows);
-        }
-    }
-
-    pub fn end_row(&mut self) {
-        self.rows += 1;
-    }
-
-    /// Ends the row of a JSON record, which may be past the limit.
-    pub fn end_record(&mut self, record: &'a str) {
-        if record.len() > limits::RECORD_BYTES {
-            let limit = limits::RECORD_BYTES / limits::MB;
-            return self.reject_record(record, format!("the record is larger than {limit} MB"));
-        }
-        self.records.push(record);
-        self.end_row();
-    }
-
-    pub fn reject_record(&mut self, text: &'a str, fault: Fault) {
-        self.records.push(text);
-        self.reject_row(fault);
-    }
-
-    /// The rows that could not be read.
-    pub fn broken(&self) -> impl Iterator<Item = usize> {
-        self.faults.keys().copied()
-    }
-
-    /// The JSON records that were ended.
-    pub fn originals(&self) -> Originals {
-        Originals { broken: self.broken().collect(), ..Originals::of_json(&self.records) }
-    }
-
-    /// Ends the row under way as one that could not be read.
-    pub fn reject_row(&mut self, fault: Fault) {
-        self.columns.iter_mut().for_each(|cells| cells.truncate(self.rows));
-        self.faults.insert(self.rows, fault);
-        self.end_row();
-    }
-
-    fn column(&self, index: usize) -> &[Option<&'a str>] {
-        self.columns.get(index).map_or(&[], Vec::as_slice)
-    }
-}
-
-/// The columns of a source so far. It is saved with the source's position, so types never go back.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Shape {
-    columns: Vec<Known>,
-    has_rows: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Known {
-    name: String,
-    declared: Option<Type>,
-    kind: Kind,
-    /// Some record has had it, if only as `null`.
-    is_seen: bool,
-}
-
-impl Known {
-    fn ty(&self) -> Type {
-        self.declared.unwrap_or(self.kind.ty())
-    }
-}
-
+#[derive(Clone)]
 pub struct Decoder {
     shape: Shape,
+    spelling: Spelling,
+}
+
+/// What it takes to tell what a cell means.
+#[derive(Clone)]
+struct Spelling {
     zone: Zone,
+    /// A file's.
+    notation: Option<Arc<Notation>>,
 }
 
 impl Decoder {
     /// Starts with the columns of `fields`, or from the `saved` shape.
     pub fn new(fields: Option<&[Selection]>, saved: Option<Shape>, zone: &Zone) -> Self {
-        let known = |field: &Selection| Known {
-            name: field.name.clone(),
-            declared: field.ty,
-            kind: Kind::Nothing,
-            is_seen: false,
-        };
-        Self {
-            shape: saved.unwrap_or_else(|| Shape {
-                columns: fields.unwrap_or_default().iter().map(known).collect(),
-                has_rows: false,
-            }),
-            zone: zone.clone(),
-        }
+        let columns = || fields.unwrap_or_default().iter().map(|field| Known::new(&field.name, field.ty)).collect();
+        let shape = saved.unwrap_or_else(|| Shape { columns: columns(), has_rows: false });
+        Self { shape, spelling: Spelling { zone: zone.clone(), notation: None } }
+    }
+
+    pub fn with_notation(mut self, notation: Option<&Arc<Notation>>) -> Self {
+        self.spelling.notation = notation.cloned();
+        self
     }
 
     pub fn shape(&self) -> &Shape {
@@ -152,17 +42,53 @@ impl Decoder {
         self.shape.columns.iter().map(|known| known.name.as_str())
     }
 
+    pub fn has_rows(&self) -> bool {
+        self.shape.has_rows
+    }
+
     pub fn width(&self) -> usize {
         self.shape.columns.len()
     }
 
     /// Adds a column that `fields` did not name, and gives its index. Past the limit, decoding fails.
     pub fn add(&mut self, name: &str) -> Option<usize> {
-        let index = self.shape.columns.len();
-        (index <= limits::COLUMNS).then(|| {
-            self.shape.columns.push(Known { name: name.into(), declared: None, kind: Kind::Nothing, is_seen: false });
-            index
-        })
+        self.shape.add(name)
+    }
+
+    /// The column of each name in a header, which is added if there is none.
+    pub fn place(&mut self, names: &[&str]) -> Vec<Option<usize>> {
+        self.shape.place(names, Syntax::Text)
+    }
+
+    /// Takes in what a copy of it has learned of other rows.
+    pub fn merge(&mut self, other: &Self, syntax: Syntax) -> Result<(), Error> {
+        self.shape.merge(&other.shape, syntax);
+        self.check_width()
+    }
+
+    /// Gives rows that have types of their own the columns of all the rows so far.
+    pub fn adopt(&mut self, rows: &Batch, faults: &mut Faults) -> Result<Batch, Error> {
+        let columns = rows.fields.iter().map(|field| Known::new(&field.name, Some(field.ty))).collect();
+        let places = self.shape.merge(&Shape { columns, has_rows: false }, Syntax::Text);
+        self.check_width()?;
+        let (zone, mut batch) = (&self.spelling.zone, Batch { len: rows.len, ..Batch::default() });
+        for (index, known) in self.shape.columns.iter().enumerate() {
+            let unchanged = |before: Value<'_>, after: Value<'_>| match is_rounded(before, after, zone) {
+                true => Err(misfit(before, known.ty(), zone)),
+                false => Ok(()),
+            };
+            batch.fields.push(Field::new(&known.name, known.ty()));
+            batch.columns.push(match places.iter().position(|place| *place == Some(index)) {
+                Some(own) if rows.fields[own].ty.is_a(known.ty()) => rows.columns[own].clone(),
+                Some(own) => {
+                    let (column, unfit) = rows.columns[own].cast(known.ty(), zone, unchanged);
+                    add_faults(faults, &known.name, unfit);
+                    column
+                }
+                None => Column::repeated(known.ty(), Value::Null, rows.len),
+            });
+        }
+        Ok(batch)
     }
 
     /// Takes a column to have had values of this type, as it had in an earlier run.
@@ -170,7 +96,7 @@ impl Decoder {
         let known = &mut self.shape.columns[column];
         match (syntax, ty) {
             // JSON writes these as strings, so they are never inferred.
-            (Syntax::Json, Type::Date | Type::Time | Type::Timestamp | Type::Interval) => {
+            (Syntax::Json | Syntax::Sheet, Type::Date | Type::Time | Type::Timestamp | Type::Interval) => {
                 known.declared = known.declared.or(Some(ty))
             }
             _ => known.kind = known.kind.join(Kind::of_type(ty), syntax),
@@ -191,11 +117,12 @@ impl Decoder {
     pub fn survey(&mut self, cells: &Cells<'_>) -> Result<(), Error> {
         self.check_width()?;
         for (index, known) in self.shape.columns.iter_mut().enumerate().filter(|(_, known)| known.declared.is_none()) {
-            for cell in cells.column(index).iter().flatten() {
-                if (known.kind, cells.syntax) == (Kind::Text, Syntax::Text) {
+            let (cells, syntax) = cells.column(index);
+            for cell in cells.iter().flatten() {
+                if known.kind.is_final(syntax) {
                     break;
                 }
-                known.kind = known.kind.join(Kind::of(cell, cells.syntax, &self.zone), cells.syntax);
+                known.kind = known.kind.join(self.spelling.kind(cell, syntax), syntax);
             }
         }
         Ok(())
@@ -204,12 +131,12 @@ impl Decoder {
     /// Converts a page. A row with a fault is still in the batch, with NULL for what did not convert.
     pub fn decode(&mut self, mut cells: Cells<'_>) -> Result<(Batch, Faults), Error> {
         self.check_width()?;
-        self.shape.has_rows |= cells.rows > 0;
+        self.shape.has_rows |= cells.rows() > 0;
         let mut faults = std::mem::take(&mut cells.faults);
-        let mut batch = Batch { len: cells.rows, ..Batch::default() };
+        let mut batch = Batch { len: cells.rows(), ..Batch::default() };
         for (index, known) in self.shape.columns.iter_mut().enumerate() {
-            known.is_seen |= !cells.column(index).is_empty();
-            batch.columns.push(convert(known, &cells, index, &self.zone, &mut faults));
+            known.is_seen |= !cells.column(index).0.is_empty();
+            batch.columns.push(convert(known, &cells, index, &self.spelling, &mut faults));
             batch.fields.push(Field::new(&known.name, known.ty()));
         }
         Ok((batch, faults))
@@ -224,25 +151,51 @@ impl Decoder {
     }
 }
 
-fn convert(known: &mut Known, page: &Cells<'_>, index: usize, zone: &Zone, faults: &mut Faults) -> Column {
-    let (cells, syntax) = (page.column(index), page.syntax);
-    let mut kinds = Vec::new();
-    if known.declared.is_none() && (known.kind, syntax) != (Kind::Text, Syntax::Text) {
-        kinds.extend(cells.iter().map(|cell| cell.map_or(Kind::Nothing, |cell| Kind::of(cell, syntax, zone))));
+impl Spelling {
+    #[inline]
+    fn kind(&self, cell: &str, syntax: Syntax) -> Kind {
+        match (&self.notation, syntax) {
+            (Some(notation), Syntax::Text) => notation.kind(cell, &self.zone),
+            (Some(notation), Syntax::Sheet) if notation.is_null(sheet::shown(cell)) => Kind::Nothing,
+            (Some(notation), Syntax::Json) if is_string(cell) && notation.is_null(&json::unquoted(cell)) => {
+                Kind::Nothing
+            }
+            _ => Kind::of(cell, syntax, &self.zone),
+        }
+    }
+}
+
+fn is_string(json: &str) -> bool {
+    json.starts_with('"')
+}
+
+fn convert(known: &mut Known, page: &Cells<'_>, index: usize, spelling: &Spelling, faults: &mut Faults) -> Column {
+    let ((cells, syntax), zone, mut kinds) = (page.column(index), &spelling.zone, Vec::new());
+    if known.declared.is_none() && !known.kind.is_final(syntax) {
+        kinds.extend(cells.iter().map(|cell| cell.map_or(Kind::Nothing, |cell| spelling.kind(cell, syntax))));
         known.kind = known.kind.widen(kinds.iter().copied(), syntax);
     }
-    let (ty, mut scratch, mut unwrapper) = (known.ty(), String::new(), Unwrapper::default());
-    let mut column = Builder::new(ty, page.rows);
-    for row in 0..page.rows {
-        let value = match (cells.get(row), syntax) {
-            (Some(Some(cell)), Syntax::Json) => Value::Json(cell),
-            (Some(Some(cell)), Syntax::Extended) => unwrapper.value(cell, zone),
-            (Some(Some(cell)), Syntax::Text) => Value::Text(cell),
-            _ => Value::Null,
+    let (ty, mut unwrapper, mut unescaped) = (known.ty(), Unwrapper::default(), String::new());
+    let (mut column, mut scratch) = (Builder::new(ty, page.rows()), <[String; 2]>::default());
+    for row in 0..page.rows() {
+        let cell = cells.get(row).copied().flatten();
+        let value = match (cell, syntax) {
+            (Some(cell), Syntax::Json) => Value::Json(cell),
+            (Some(cell), Syntax::Extended) => unwrapper.value(cell, zone),
+            (Some(cell), Syntax::Text) => Value::Text(cell),
+            (Some(cell), Syntax::Sheet) => Value::Text(sheet::shown(cell)),
+            (None, _) => Value::Null,
         };
-        let converted = match kinds.get(row) {
-            Some(kind) if known.kind.join(*kind, syntax) != known.kind => Err(misfit(value, ty, zone)),
-            _ => cast(value, ty, zone, &mut scratch),
+        let converted = match (cell.zip(spelling.notation.as_deref()), syntax) {
+            _ if kinds.get(row).is_some_and(|kind| known.kind.join(*kind, syntax) != known.kind) => {
+                Err(misfit(value, ty, zone))
+            }
+            (Some((cell, notation)), Syntax::Text) => notation.read(cell, ty, zone, &mut scratch),
+            (Some((cell, notation)), Syntax::Sheet) => sheet::read(cell, ty, notation, zone, &mut scratch),
+            (Some((cell, notation)), Syntax::Json) if is_string(cell) && ty != Type::Json => {
+                notation.read(json::string_in(cell, &mut unescaped), ty, zone, &mut scratch)
+            }
+            _ => cast(value, ty, zone, &mut scratch[0]),
         };
         column.push(converted.unwrap_or_else(|fault| {
             faults.entry(row).or_insert_with(|| format!("`{}`: {fault}", known.name));

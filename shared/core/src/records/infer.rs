@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Syntax, extended};
+use super::{Syntax, extended, sheet};
 use crate::value::{Decimal, EXACT_IN_FLOAT, Type, Value, Zone, cast};
 
 /// What the values of a column have been so far.
@@ -17,7 +17,9 @@ pub enum Kind {
     Float,
     Numeric,
     Date,
+    Time,
     Timestamp,
+    Interval,
     Text,
     Blob,
     Json,
@@ -27,6 +29,7 @@ impl Kind {
     pub fn of(cell: &str, syntax: Syntax, zone: &Zone) -> Self {
         match (syntax, cell.as_bytes()) {
             (Syntax::Extended, _) => extended::kind(cell).unwrap_or_else(|| Self::of(cell, Syntax::Json, zone)),
+            (Syntax::Sheet, _) => sheet::kind(cell),
             (Syntax::Json, b"null") => Self::Nothing,
             (_, b"true" | b"false") => Self::Bool,
             (Syntax::Json, [b'"', ..]) => Self::Text,
@@ -94,9 +97,16 @@ impl Kind {
             (Self::Nothing, kind) | (kind, Self::Nothing) => kind,
             (Self::Int, kind) | (kind, Self::Int) if kind.ty().is_number() => kind,
             _ if self.ty().is_number() && other.ty().is_number() => Self::Numeric,
-            _ if syntax == Syntax::Text => Self::Text,
+            // A spreadsheet does not tell a date from its midnight.
+            (Self::Date, Self::Timestamp) | (Self::Timestamp, Self::Date) if syntax == Syntax::Sheet => Self::Timestamp,
+            _ if matches!(syntax, Syntax::Text | Syntax::Sheet) => Self::Text,
             _ => Self::Json,
         }
+    }
+
+    /// Whether it holds any value, as it is written.
+    pub(super) fn is_final(self, syntax: Syntax) -> bool {
+        self == Self::Text && matches!(syntax, Syntax::Text | Syntax::Sheet)
     }
 
     /// As [`Self::join`], once rows of this kind have been passed on: only an Int can still widen.
@@ -113,7 +123,9 @@ impl Kind {
             Self::Float => Type::Float,
             Self::Numeric => Type::NUMERIC,
             Self::Date => Type::Date,
+            Self::Time => Type::Time,
             Self::Timestamp => Type::Timestamp,
+            Self::Interval => Type::Interval,
             Self::Text => Type::Text,
             Self::Blob => Type::Blob,
             Self::Json => Type::Json,

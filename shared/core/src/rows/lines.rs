@@ -1,8 +1,8 @@
-//! Rows as lines of text.
+//! Rows as JSON lines.
 
-use super::{Batch, Field};
+use super::Batch;
 use crate::json;
-use crate::value::{Fault, Zone};
+use crate::value::Zone;
 
 /// One object for each row, with every column.
 pub fn write_json_lines(batch: &Batch, zone: &Zone, out: &mut String) {
@@ -15,37 +15,5 @@ pub fn write_json_lines(batch: &Batch, zone: &Zone, out: &mut String) {
             column.get(row).write_json(zone, out);
         }
         out.push_str("}\n");
-    }
-}
-
-pub fn write_csv_header(fields: &[Field], delimiter: char, out: &mut String) {
-    for (index, field) in fields.iter().enumerate() {
-        write_cell(&field.name, delimiter, out);
-        out.push(if index + 1 < fields.len() { delimiter } else { '\n' });
-    }
-}
-
-/// NULL is an empty cell, and empty text is `""`.
-pub fn write_csv(batch: &Batch, delimiter: char, zone: &Zone, out: &mut String) -> Result<(), Fault> {
-    let mut text = String::new();
-    for row in 0..batch.len {
-        for (index, column) in batch.columns.iter().enumerate() {
-            let value = column.get(row);
-            if !value.is_null() {
-                text.clear();
-                value.write_text(zone, &mut text)?;
-                write_cell(&text, delimiter, out);
-            }
-            out.push(if index + 1 < batch.columns.len() { delimiter } else { '\n' });
-        }
-    }
-    Ok(())
-}
-
-fn write_cell(text: &str, delimiter: char, out: &mut String) {
-    if text.is_empty() || text.contains([delimiter, '"', '\n', '\r']) {
-        out.extend(["\"", &text.replace('"', "\"\""), "\""]);
-    } else {
-        out.push_str(text);
     }
 }

@@ -11,7 +11,7 @@ pub use batch::{Batch, Field, Reject, Rows, find_name};
 pub use builder::Builder;
 pub use column::Column;
 pub use key::write_key;
-pub use lines::{write_csv, write_csv_header, write_json_lines};
+pub use lines::write_json_lines;
 pub use saved::SavedRows;
 
 /// One bit for each row.

@@ -1,7 +1,7 @@
 //! Reads a decision table out of CSV.
 
 use super::{Assignment, ConditionColumn, Group, Hit, Rule, cell};
-use crate::csv::{CsvReader, CsvRows, DELIMITERS};
+use crate::csv::{self, Cell, DELIMITERS, Unended};
 use crate::expr::{self, Expr, Text};
 use crate::mistake::{Mistake, Span};
 use crate::value::Decimal;
@@ -60,26 +60,31 @@ fn from_header(text: &str, start: usize) -> Result<(u8, Vec<Line>), Mistake> {
 
 /// The rows, and the first mistake in their quotes.
 fn split(text: &str, start: usize, delimiter: u8) -> (Vec<Line>, Option<Mistake>) {
-    let (mut reader, mut lines, mut failure) = (CsvReader::new(text.as_bytes(), delimiter), Vec::new(), None);
+    let (mut from, mut number, mut lines, mut failure) = (0, 1, Vec::new(), None);
+    let misquoted = |from: usize, to: usize| {
+        let message = "a quote here is never closed, or is inside quotes and not doubled";
+        Mistake::new(&(start + to - text[from..to].trim_start().len()..start + to), message)
+    };
     loop {
-        let (mut page, from) = (CsvRows::default(), text.len() - reader.input().len());
-        let read = reader.read(&mut page);
-        let to = text.len() - reader.input().len();
-        let mut at = to - text[from..to].trim_start().len();
-        if read.is_err() || page.rows.iter().any(|row| row.has_stray_quote) {
-            let message = "a quote here is never closed, or is inside quotes and not doubled";
-            failure.get_or_insert(Mistake::new(&(start + at..start + to), message));
-        }
-        let Some(row) = page.rows.first() else { return (lines, failure) };
-        let mut locate = |cell: &Option<Span>| {
-            let cell = String::from_utf8_lossy(&page.text[cell.clone().unwrap_or_default()]).trim().to_owned();
+        let row = match csv::first_row(&text.as_bytes()[from..], delimiter, true) {
+            Ok(row) => row,
+            Err(Unended::Quote) => return (lines, failure.or_else(|| Some(misquoted(from, text.len())))),
+            Err(Unended::Row) => return (lines, failure),
+        };
+        let (mut at, to) = (from, from + row.len);
+        let locate = |cell: Cell<'_>| {
+            if let Cell::Stray(_) = cell {
+                failure.get_or_insert(misquoted(from, to));
+            }
+            let cell = cell.text().unwrap_or_default().trim().to_owned();
             // A cell with doubled quotes is not found as it is, and is placed after the one before.
             let span = text[at..to].find(&cell).map_or(at..at, |found| at + found..at + found + cell.len());
             at = span.end;
             (cell, start + span.start..start + span.end)
         };
-        let cells: Vec<_> = page.cells(row).iter().map(&mut locate).collect();
-        lines.extend(cells.iter().any(|(cell, _)| !cell.is_empty()).then_some(Line { number: row.line, cells }));
+        let cells: Vec<_> = csv::cells(&text[from..to], delimiter).map(locate).collect();
+        lines.extend(cells.iter().any(|(cell, _)| !cell.is_empty()).then_some(Line { number, cells }));
+        (from, number) = (from + row.next, number + row.breaks);
     }
 }
 

@@ -24,6 +24,7 @@ pub use decimal::Decimal;
 pub use format::Format;
 pub use interval::Interval;
 pub use loss::{is_another_kind, is_rounded};
+pub(crate) use moment::has_year_last;
 pub use rounding::Rounding;
 pub use types::{Digits, Type};
 pub use zone::Zone;

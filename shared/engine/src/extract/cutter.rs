@@ -1,5 +1,6 @@
 //! Gathers pages into segments.
 
+use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::task::JoinSet;
@@ -27,6 +28,12 @@ pub struct Cutter<'a> {
     pages: Vec<Page>,
     /// The source has left off, for a pause that is too long to sleep through.
     pub is_waiting: bool,
+}
+
+enum Ready {
+    Encoded(Bytes),
+    /// Under this key.
+    AtHand(String),
 }
 
 impl<'a> Cutter<'a> {
@@ -63,7 +70,7 @@ impl<'a> Cutter<'a> {
             }
             // A page without rows is worth keeping only for its columns, and the next one has those too.
             self.pages.pop_if(|page| page.batch.len == 0);
-            let is_wider = self.pages.last().is_some_and(|last| last.batch.fields != page.batch.fields);
+            let is_wider = self.pages.last().is_some_and(|last| !is_alike(last, &page));
             self.pages.push(page);
             if source.is_done() {
                 return SourceState::Done;
@@ -76,8 +83,8 @@ impl<'a> Cutter<'a> {
 
     pub fn cut(&mut self, source: Option<&dyn Source>, state: SourceState) -> Cut {
         let mut pages = std::mem::take(&mut self.pages);
-        let first_fields = pages.first().map(|page| page.batch.fields.clone());
-        let wider = pages.pop_if(|page| Some(&page.batch.fields) != first_fields.as_ref());
+        let is_wider = matches!(&pages[..], [first, .., last] if !is_alike(first, last));
+        let wider = pages.pop_if(|_| is_wider);
         let first_index = self.index;
         let groups = [pages, Vec::from_iter(wider)].into_iter().filter(|pages| !pages.is_empty());
         let segments: Vec<_> = groups.map(|pages| self.start_segment(pages)).collect();
@@ -88,7 +95,7 @@ impl<'a> Cutter<'a> {
             first_index,
             segments,
             read: self.read,
-            checkpoint: source.filter(|source| !source.is_done()).map(Source::checkpoint),
+            checkpoint: source.filter(|source| !source.is_done() && self.job.at_hand.is_none()).map(Source::checkpoint),
             warnings: ended.map(Source::warnings).unwrap_or_default(),
             harvest: ended.map(Source::harvest).filter(|harvest| *harvest != Harvest::default()),
             source: state,
@@ -104,21 +111,36 @@ impl<'a> Cutter<'a> {
         task.spawn(async move {
             let fields = worker.plan.source.fields.as_deref().filter(|_| leg == 0);
             let (records, plan) = (SourceRecords::take(&mut pages, start, fields), worker.plan.clone());
-            let stored = async { worker.store("records", compute(move || records.encode()).await?).await };
-            let (originals, segment) =
-                tokio::try_join!(stored, compute(move || Ok(assemble(pages, leg, start, &plan))))?;
-            let segment = Segment { originals, ..segment };
-            match pace {
-                Pace::Rounds { .. } => compute(move || segment.encode()).await,
-                Pace::Overlapped { .. } => worker.transformed(segment).await,
+            let assembled = compute(move || Ok(assemble(pages, leg, start, &plan)));
+            let segment = if worker.at_hand.is_some() {
+                Segment { records: Some(records.into()), ..assembled.await? }
+            } else {
+                let stored = async { worker.store("records", compute(move || records.encode()).await?).await };
+                let (originals, segment) = tokio::try_join!(stored, assembled)?;
+                Segment { originals, ..segment }
+            };
+            let segment = match pace {
+                Pace::Rounds { .. } => segment,
+                Pace::Overlapped { .. } => worker.transformed(segment).await?,
+            };
+            match &worker.at_hand {
+                Some(at_hand) => Ok(Ready::AtHand(at_hand.put(segment))),
+                None => compute(move || segment.encode()).await.map(Ready::Encoded),
             }
         });
         let store = async move {
-            let bytes = task.join_next().await.expect("a task was spawned").map_err(Error::fail)??;
-            job.store("segment", bytes).await
+            match task.join_next().await.expect("a task was spawned").map_err(Error::fail)?? {
+                Ready::AtHand(key) => Ok(key),
+                Ready::Encoded(bytes) => job.store("segment", bytes).await,
+            }
         };
         store.boxed()
     }
+}
+
+/// Whether `later` can be in one segment with `page`. The Parquet files of a glob may each have their own columns.
+fn is_alike(page: &Page, later: &Page) -> bool {
+    page.batch.fields == later.batch.fields && (later.batch.len == 0 || page.originals.form == later.originals.form)
 }
 
 /// Joins pages that have the same columns and follow a leg's first `start` rows.

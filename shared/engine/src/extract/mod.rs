@@ -28,8 +28,9 @@ pub enum Pace {
     Overlapped { segment_bytes: usize },
 }
 
-/// How many segments an overlapped extract may be ahead of the load. They wait on disk.
+/// How many segments an overlapped extract may be ahead of the load. They wait on disk, or else in memory.
 const LEAD: usize = 8;
+const LEAD_IN_MEMORY: usize = 2;
 
 impl Pace {
     /// Whether this much is a segment. Overlapped, the first ones are small, so that the load starts soon.
@@ -121,7 +122,8 @@ impl Job {
     async fn publish(&self, cut: Cut, pace: Pace) -> Result<bool> {
         let is_transformed = matches!(pace, Pace::Overlapped { .. });
         if is_transformed {
-            let _ = self.changes().wait_for(|run| run.queue.len() < LEAD || run.is_over()).await;
+            let lead = if self.at_hand.is_some() { LEAD_IN_MEMORY } else { LEAD };
+            let _ = self.changes().wait_for(|run| run.queue.len() < lead || run.is_over()).await;
         }
         self.keep_printed().await?;
         let checkpoint = cut.checkpoint.map(|text| self.store("checkpoint", format::encode(&text).into()));

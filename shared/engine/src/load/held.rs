@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
-use weir_connectors::{Ledger, Notes};
+use weir_connectors::{Ledger, Notes, Parcel};
 use weir_core::limits::WHOLE_STAGE;
 use weir_core::plan::Scope;
 use weir_core::{Class, Error, Result};
@@ -54,6 +54,22 @@ impl Job {
         let bytes = self.engine.bytes(&blob).await?;
         Ok((compute(move || Segment::decode(&bytes)).await?, rejects))
     }
+}
+
+/// In a run that stages nothing, writes a segment as it comes, and leaves the transaction open.
+pub(super) async fn draft(
+    job: &Job,
+    outlet: &mut Outlet,
+    mut account: Account<'_>,
+    parcels: &[Parcel],
+    keeper: &mut Keeper,
+) -> Result<()> {
+    let mut transaction = Transaction::begin(job, outlet, account.segment.start, false).await?;
+    while !transaction.carry(&mut account, parcels, keeper).await? {}
+    // No sink refuses a row later, so the segment's own item names all that it has rejected.
+    transaction.ledger.rejects.clear();
+    transaction.outlet.drafted = Some(transaction.ledger);
+    Ok(())
 }
 
 impl Loader {
@@ -118,6 +134,11 @@ impl Release<'_> {
 
     async fn attempt(&self, outlet: &mut Outlet, is_strict: bool) -> Result<Released> {
         let (job, run, notes) = (self.job, self.job.run(), &mut Notes::default());
+        if job.at_hand.is_some() {
+            let transaction = Transaction::begin(job, outlet, run.position(), false).await?;
+            transaction.outlet.sink(job).await?.commit(&transaction.ledger).await?;
+            return Ok(Released { ledger: transaction.ledger, failure: None });
+        }
         let segments = run.leg.input.end..run.segments;
         if let Some(widest) = run.leg.widest.or(segments.clone().next_back()) {
             outlet.make_room(job, &job.held_segment(widest).await?.0, notes).await?;

@@ -1,5 +1,7 @@
 //! Stores a segment's rejected rows with their source records, before the commit that counts them.
 
+use std::sync::Arc;
+
 use weir_core::Result;
 
 use super::account::Account;
@@ -11,7 +13,7 @@ use crate::{Job, RejectedRow};
 /// For one attempt at one segment.
 #[derive(Default)]
 pub struct Keeper {
-    records: Option<SourceRecords>,
+    records: Option<Arc<SourceRecords>>,
     /// The last blob, with the positions and the number of losses that it was made of.
     stored: Option<((Vec<u64>, usize), String)>,
 }
@@ -26,11 +28,11 @@ impl Keeper {
             Some((stored, key)) if *stored == contents => return Ok(Some(key.clone())),
             _ => {}
         }
-        let records = match self.records.take() {
+        let records = match self.records.take().or_else(|| account.segment.records.clone()) {
             Some(records) => records,
             None => {
                 let bytes = job.engine.bytes(&account.segment.originals).await?;
-                compute(move || SourceRecords::decode(&bytes)).await?
+                compute(move || SourceRecords::decode(&bytes)).await?.into()
             }
         };
         let (records, takers) = (self.records.insert(records), account.takers(causes.keys().copied()));

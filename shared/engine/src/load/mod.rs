@@ -96,7 +96,7 @@ impl Loader {
         {
             return Ok(false);
         }
-        if self.outlets.iter().any(|outlet| outlet.is_hopeless) {
+        if self.job.at_hand.is_some() || self.outlets.iter().any(|outlet| outlet.is_hopeless) {
             return Err(error);
         }
         backoff.after(self.job.presentable(error)).await.map(|()| true)
@@ -130,7 +130,13 @@ impl Loader {
             outlet.make_room(job, segment, notes).await?;
             parcels.push(outlet.fit(job, &mut account, notes).await?);
         }
-        for (outlet, parcels) in outlets.iter_mut().zip(parcels).filter(|(it, _)| !it.destination.is_held_back) {
+        for (outlet, parcels) in outlets.iter_mut().zip(parcels) {
+            if job.at_hand.is_some() && account.failure().is_none() {
+                held::draft(job, outlet, account.clone(), &parcels, &mut keeper).await?;
+            }
+            if outlet.destination.is_held_back {
+                continue;
+            }
             let Some(ledger) = deliver(job, outlet, &mut account, &parcels, &mut keeper, deadline).await? else {
                 return Ok(None);
             };
@@ -170,6 +176,10 @@ async fn deliver(
 }
 
 async fn fetch(job: Job, queued: Queued) -> Result<Option<(Queued, Segment)>> {
+    if let Some(at_hand) = &job.at_hand {
+        let segment = at_hand.take(&queued.blob).ok_or_else(|| Error::retry("a segment is no longer in memory"))?;
+        return Ok(Some((queued, segment)));
+    }
     let Some(bytes) = job.blob(&queued.blob).await? else { return Ok(None) };
     Ok(Some((queued, compute(move || Segment::decode(&bytes)).await?)))
 }

@@ -1,6 +1,6 @@
 //! A destination and its connection.
 
-use weir_connectors::{Destination, LedgerId, Notes, Parcel, Sink};
+use weir_connectors::{Destination, Ledger, LedgerId, Notes, Parcel, Sink};
 use weir_core::Result;
 
 use super::account::Account;
@@ -16,6 +16,8 @@ pub struct Outlet {
     /// It has done its own retries, or has never opened, which is more likely a wrong address than an outage.
     pub is_hopeless: bool,
     pub stride: Stride,
+    /// In a run that stages nothing, that of the transaction which stays open from segment to segment.
+    pub drafted: Option<Ledger>,
 }
 
 impl Job {
@@ -44,7 +46,14 @@ impl Job {
 
 impl Outlet {
     pub fn new(destination: Destination) -> Self {
-        Self { destination, sink: None, has_opened: false, is_hopeless: false, stride: Stride::default() }
+        Self {
+            destination,
+            sink: None,
+            has_opened: false,
+            is_hopeless: false,
+            stride: Stride::default(),
+            drafted: None,
+        }
     }
 
     pub async fn sink(&mut self, job: &Job) -> Result<&mut dyn Sink> {

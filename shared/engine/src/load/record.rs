@@ -102,7 +102,7 @@ impl Job {
         let (log, held) = (self.log_with(segment).await?, self.destinations().into_iter().filter(|it| it.is_held_back));
         let is_last_leg = self.plan.legs()[segment.leg].is_last;
         let held: Vec<_> = held.filter(|_| is_last_leg).collect();
-        let is_held = !is_last_leg || !held.is_empty();
+        let is_held = (!is_last_leg || !held.is_empty()) && self.at_hand.is_none();
         let put = |key, body| Write::Put { key, expected: 0, body };
         let hold = format::encode(&Held { blob: queued.blob.clone(), rejects: outcome.rejects.clone() });
         let hold = is_held.then(|| put(keys::held_segment(&self.ticket, queued.index), hold));
@@ -131,7 +131,8 @@ impl Job {
         });
         let is_recorded = recorded.await?;
         let blobs = [(&queued.blob, !is_held), (&segment.originals, !held.iter().any(Destination::may_refuse))];
-        let blobs = blobs.into_iter().chain(outdated.iter().map(|tallied| (&tallied.blob, true)));
+        let blobs = blobs.into_iter().filter(|_| self.at_hand.is_none());
+        let blobs = blobs.chain(outdated.iter().map(|tallied| (&tallied.blob, true)));
         for (blob, _) in blobs.filter(|(_, is_spent)| is_recorded && *is_spent) {
             self.discard(blob).await;
         }

@@ -30,6 +30,7 @@ impl<'a> Transaction<'a> {
         if found.epoch > ticket.epoch {
             return Err(ticket.superseded());
         }
+        let found = outlet.drafted.take().unwrap_or(found);
         let is_known = found.run == ticket.run;
         let counts = outlet.destination.sinks.iter().map(|sink| Counts::of(&job.plan.sinks[*sink])).collect();
         let ledger = if is_known { found } else { Ledger { run: ticket.run.clone(), counts, ..Ledger::default() } };

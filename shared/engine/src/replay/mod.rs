@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use sinks::{SinkId, counterparts};
 pub(crate) use source::ReplaySource;
 use weir_connectors::file_sizes;
-use weir_core::plan::{Mode, Plan, Sink, Target};
+use weir_core::plan::{Location, Mode, Plan, Sink, Target};
 use weir_core::space::Space;
 use weir_core::wording::listed;
 use weir_core::{Error, Result};
@@ -122,6 +122,19 @@ fn vet(replay: &Replay, origin: &Run, last_success: Option<Timestamp>, plan: &Pl
         return Err(Error::fail(format!(
             "the pipeline has run again since, and has replaced what the sink {name} had; run it once more, \
                  or leave that sink out to replay into the others"
+        )));
+    }
+    let is_closed = |(sink, size): &(&Sink, &u64)| match &sink.target {
+        Target::File(file) => match file.location {
+            Some(Location::Local(_)) => **size > 0 && !file.can_be_added_to(),
+            ref other => other.is_some(),
+        },
+        _ => false,
+    };
+    if let Some((Sink { name, .. }, _)) = plan.sinks.iter().zip(&replay.file_sizes).find(is_closed) {
+        return Err(Error::fail(format!(
+            "a replay can add rows only to a local file of CSV or JSON lines that is not compressed, and {name} is \
+             none; run the pipeline again, or leave that sink out to replay into the others"
         )));
     }
     let is_new = counterparts(&SinkId::all(plan), &origin.sink_ids)?.into_iter().map(|first| first.is_none());

@@ -68,7 +68,7 @@ pub fn has_token(auth: &Node) -> bool {
 
 /// A token is asked for with the `timeout` and `retry` of the request that needs it.
 pub fn read(reader: &mut Reader<'_>, node: &Node, timeout: Duration, retry: Retry) -> Option<Auth> {
-    let settings = reader.settings(node, &KINDS, &[])?;
+    let settings = reader.settings(node, &KINDS)?;
     match reader.one_of(&settings, &KINDS)? {
         ("bearer", node) => {
             let token = read_secret(reader, node)?;
@@ -91,7 +91,7 @@ fn read_required(reader: &mut Reader<'_>, node: &Node) -> Option<Secret> {
 }
 
 fn read_basic(reader: &mut Reader<'_>, node: &Node) -> Option<Auth> {
-    let settings = reader.settings(node, &["username", "password"], &[])?;
+    let settings = reader.settings(node, &["username", "password"])?;
     let password = settings.get("password").and_then(|node| read_required(reader, node)).unwrap_or(Secret::new(""));
     let node = reader.required(&settings, "username")?;
     let username = read_required(reader, node)?;
@@ -103,7 +103,7 @@ fn read_basic(reader: &mut Reader<'_>, node: &Node) -> Option<Auth> {
 }
 
 fn read_api_key(reader: &mut Reader<'_>, node: &Node) -> Option<Auth> {
-    let settings = reader.settings(node, &["header", "query", "value"], &[])?;
+    let settings = reader.settings(node, &["header", "query", "value"])?;
     let value = reader.required(&settings, "value").and_then(|node| read_secret(reader, node));
     Some(match reader.one_of(&settings, &["header", "query"])? {
         ("header", node) => Auth::Header(reader.parsed(node, request::header_name)?, value?),
@@ -112,8 +112,7 @@ fn read_api_key(reader: &mut Reader<'_>, node: &Node) -> Option<Auth> {
 }
 
 fn read_oauth2(reader: &mut Reader<'_>, node: &Node, timeout: Duration, retry: Retry) -> Option<OAuth2> {
-    let settings =
-        reader.settings(node, &["token_url", "client_id", "client_secret", "scope", "refresh_token"], &[])?;
+    let settings = reader.settings(node, &["token_url", "client_id", "client_secret", "scope", "refresh_token"])?;
     let url = reader.required(&settings, "token_url").and_then(|it| request::read_url(reader, it, &Reach::default()));
     let client_id = reader.required(&settings, "client_id").and_then(|node| read_required(reader, node));
     let [client_secret, refresh_token] =
@@ -131,7 +130,7 @@ fn read_oauth2(reader: &mut Reader<'_>, node: &Node, timeout: Duration, retry: R
 fn read_login(reader: &mut Reader<'_>, node: &Node, timeout: Duration, retry: Retry) -> Option<Login> {
     let keys =
         ["url", "method", "query", "headers", "body", "form", "auth", "retry_when", "fail_when", "token", "expires_in"];
-    let settings = reader.settings(node, &keys, &[])?;
+    let settings = reader.settings(node, &keys)?;
     let token = reader.required(&settings, "token").and_then(|node| reply::read_path(reader, node));
     let expires_in = settings.get("expires_in").and_then(|node| reply::read_path(reader, node));
     if let Some(node) = settings.get("auth").filter(|auth| has_token(auth)) {

@@ -94,7 +94,7 @@ fn read(reader: &mut Reader<'_>, settings: &Settings<'_>, reach: &Reach, usual_m
 }
 
 fn read_retry(reader: &mut Reader<'_>, node: &Node) -> Option<Retry> {
-    let (settings, usual) = (reader.settings(node, &["attempts", "delay"], &[])?, Retry::default());
+    let (settings, usual) = (reader.settings(node, &["attempts", "delay"])?, Retry::default());
     Some(Retry {
         attempts: settings.get("attempts").and_then(|node| reader.count(node, 1)).unwrap_or(usual.attempts),
         delay: settings.get("delay").and_then(|node| reader.duration(node)).unwrap_or(usual.delay),

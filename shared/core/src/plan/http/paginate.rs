@@ -29,13 +29,13 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, http: &Settings<'_>) -> Option
         Kind::Scalar(word, _) if KINDS.contains(&&**word) => {
             return reader.wrong(node, format!("`{word}` needs its settings, as in `{word}: …`"));
         }
-        Kind::Scalar(..) => return reader.choice(node, &[("link_header", Paginate::LinkHeader)], &[]),
+        Kind::Scalar(..) => return reader.choice(node, &[("link_header", Paginate::LinkHeader)]),
         _ if let Some(node) = node.get("link_header") => {
             return reader.wrong(node, "this takes no settings: write `paginate: link_header`");
         }
         _ => {}
     }
-    let settings = reader.settings(node, &KINDS, &[])?;
+    let settings = reader.settings(node, &KINDS)?;
     let (kind, node) = reader.one_of(&settings, &KINDS)?;
     let keys: &[&str] = match kind {
         "page" => &["param", "start", "total_pages", "in"],
@@ -43,8 +43,8 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, http: &Settings<'_>) -> Option
         "cursor" => &["param", "next", "more", "in"],
         _ => return reply::read_path(reader, node).map(Paginate::NextUrl),
     };
-    let settings = reader.settings(node, keys, &[])?;
-    let in_body = settings.get("in").and_then(|node| reader.choice(node, &[("query", false), ("body", true)], &[]));
+    let settings = reader.settings(node, keys)?;
+    let in_body = settings.get("in").and_then(|node| reader.choice(node, &[("query", false), ("body", true)]));
     let read_param = |reader: &mut Reader<'_>, key| match (reader.required(&settings, key)?, in_body) {
         (node, Some(true)) if http.get("form").is_some() => {
             reader.wrong(node, "`in: body` needs a JSON `body`, not a `form`")

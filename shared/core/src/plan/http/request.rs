@@ -76,7 +76,7 @@ pub fn read(
     let signed = reach.and(&AS_SENT);
     let query = settings.get("query").and_then(|node| read_pairs(reader, node, &signed));
     let url = reader.required(settings, "url").and_then(|node| read_url(reader, node, &reach));
-    let method = settings.get("method").and_then(|node| reader.choice(node, &methods, &[])).unwrap_or(usual_method);
+    let method = settings.get("method").and_then(|node| reader.choice(node, &methods)).unwrap_or(usual_method);
     let headers = settings.get("headers").and_then(|node| read_headers(reader, node, &signed));
     let body = read_body(reader, settings, &reach);
     Some(Request { method, url: url?, query: query.unwrap_or_default(), headers: headers.unwrap_or_default(), body })

@@ -42,7 +42,7 @@ pub(in crate::plan) fn read(reader: &mut Reader<'_>, node: &Node, row: &Schema, 
     if let Kind::Scalar(..) = node.kind {
         spelled_out.set("url", node.clone());
     }
-    let settings = reader.settings(&spelled_out, &[&KEYS[..], &["batch_size", "row_errors"]].concat(), &[])?;
+    let settings = reader.settings(&spelled_out, &[&KEYS[..], &["batch_size", "row_errors"]].concat())?;
     let reach = match settings.get("batch_size") {
         Some(_) => Reach { row: Schema::closed(&[Field::new(HttpSink::ROWS, Type::Json)]), ..Reach::default() },
         None => Reach { row: row.clone(), ..Reach::default() },
@@ -56,7 +56,7 @@ pub(in crate::plan) fn read(reader: &mut Reader<'_>, node: &Node, row: &Schema, 
 }
 
 fn read_row_errors(reader: &mut Reader<'_>, node: &Node) -> Option<RowErrors> {
-    let settings = reader.settings(node, &["records", "when", "match", "reason"], &[])?;
+    let settings = reader.settings(node, &["records", "when", "match", "reason"])?;
     let matches = settings.get("match").and_then(|node| reader.entries(node)).unwrap_or_default();
     Some(RowErrors {
         records: settings.get("records").and_then(|node| reader.syntax(node, expr::parse_path)),

@@ -1,13 +1,16 @@
 //! What an `http` source has besides its request.
 
+use std::sync::Arc;
+
 use super::paginate::{self, Paginate};
 use super::{Http, KEYS, reply};
-use crate::expr::{self, Expr, Schema};
+use crate::expr::{Expr, Piece, Schema};
 use crate::json::Path;
 use crate::limits;
 use crate::mistake::Mistake;
+use crate::plan::file::{self, Format, Reading};
 use crate::plan::filled::Filled;
-use crate::plan::late::Reach;
+use crate::plan::late::{Reach, Setting};
 use crate::plan::reader::Reader;
 use crate::plan::source::{self, Origin, Source};
 use crate::plan::yaml::Node;
@@ -17,6 +20,8 @@ pub struct HttpSource {
     pub http: Http,
     /// Without it, the body is the array of records. An empty path, `$`, is the body as one record.
     pub records: Option<Path>,
+    /// If its replies are not JSON.
+    pub reading: Option<Arc<Reading>>,
     pub paginate: Option<Paginate>,
     pub allow_origins: Vec<url::Origin>,
     pub set_vars: Vec<(String, Expr)>,
@@ -37,18 +42,23 @@ impl HttpSource {
 
 /// Leaves the columns of the source under `for_each` in `reach`.
 pub(in crate::plan) fn read(reader: &mut Reader<'_>, node: &Node, reach: &mut Reach) -> Option<HttpSource> {
-    let own = ["records", "format", "paginate", "allow_origins", "set_vars", "for_each"];
-    let settings = reader.settings(node, &[&KEYS[..], &own].concat(), &[])?;
-    if let Some(node) = settings.get("format") {
-        reader.choice(node, &[("json", ())], &["csv", "tsv", "jsonl", "parquet", "xlsx"]);
-    }
+    let own = ["paginate", "allow_origins", "set_vars", "for_each"];
+    let settings = reader.settings(node, &[&KEYS[..], &own, &file::READING_KEYS].concat())?;
+    let reading = file::read_reply(reader, &settings);
     let for_each = settings
         .get("for_each")
         .and_then(|node| source::read(reader, node, reach.parent.insert(Schema { fields: Vec::new(), is_open: true })));
-    let http = super::read(reader, &settings, reach, "GET");
+    let mut http = super::read(reader, &settings, reach, "GET");
+    if let Some(headers) = http.as_mut().map(|http| &mut http.request.headers)
+        && reading.as_ref().is_some_and(|reading| reading.format != Format::Json)
+        && headers.iter().all(|(name, _)| !name.eq_ignore_ascii_case("accept"))
+    {
+        headers.push(("accept".into(), Setting { pieces: vec![Piece::Written("*/*".into())], span: node.head() }));
+    }
     let origins = settings.get("allow_origins").map_or(&[][..], Node::items);
     Some(HttpSource {
-        records: settings.get("records").and_then(|node| reader.syntax(node, expr::parse_path)),
+        records: reading.as_ref().and_then(|reading| reading.records.clone()),
+        reading: reading.filter(|reading| reading.format != Format::Json).map(Arc::new),
         paginate: settings.get("paginate").and_then(|node| paginate::read(reader, node, &settings)),
         allow_origins: reader
             .each(origins, |reader, it| Some(reader.made(it, Filled::url)?.origin()))

@@ -24,7 +24,7 @@ pub struct MongoSource {
 }
 
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node, is_incremental: bool) -> Option<MongoSource> {
-    let settings = reader.settings(node, &["connection", "collection", "filter", "sort", "limit"], &[])?;
+    let settings = reader.settings(node, &["connection", "collection", "filter", "sort", "limit"])?;
     let server = reader.required(&settings, "connection").and_then(|node| connection::read_mongodb(reader, node));
     let collection = reader.required(&settings, "collection").and_then(|node| reader.parsed(node, parse_collection));
     let mut warnings = Vec::new();
@@ -52,7 +52,7 @@ fn read_sort(reader: &mut Reader<'_>, node: &Node) -> Option<Vec<(String, i32)>>
     }
     let entries = reader.entries(node)?;
     reader.each(entries, |reader, entry| {
-        let direction = reader.choice(&entry.value, &[("1", 1), ("-1", -1), ("asc", 1), ("desc", -1)], &[]);
+        let direction = reader.choice(&entry.value, &[("1", 1), ("-1", -1), ("asc", 1), ("desc", -1)]);
         filter::read_key(reader, entry).zip(direction)
     })
 }

@@ -19,7 +19,7 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, schema: &Schema) -> Option<Vec
     let earlier = reader.needs.summaries.clone();
     reader.each(entries, |reader, entry| {
         let name = read_name(reader, entry, earlier.contains(&entry.key));
-        let settings = reader.settings(&entry.value, &[&TYPES[..], &RANGE].concat(), &[])?;
+        let settings = reader.settings(&entry.value, &[&TYPES[..], &RANGE].concat())?;
         let (kind, value) = reader.one_of(&settings, &TYPES)?;
         let (measure, value) = (read_measure(reader, kind, &settings), reader.expression(value)?);
         reader.check(|checker| check_value(&value, matches!(kind, "sum" | "histogram"), schema, checker))?;

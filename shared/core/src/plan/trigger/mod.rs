@@ -78,7 +78,7 @@ pub(super) fn read(reader: &mut Reader<'_>, root: &Node, declared: &[Parameter])
 }
 
 fn read_one(reader: &mut Reader<'_>, node: &Node, root: &Node, declared: &[Parameter]) -> Option<Trigger> {
-    let settings = reader.settings(node, &[&KINDS[..], &["params"]].concat(), &[])?;
+    let settings = reader.settings(node, &[&KINDS[..], &["params"]].concat())?;
     let (kind, value) = reader.one_of(&settings, &KINDS)?;
     let on = match kind {
         "schedule" => read_schedule(reader, value, root).map(On::Schedule),
@@ -132,7 +132,7 @@ fn read_schedule(reader: &mut Reader<'_>, node: &Node, root: &Node) -> Option<Sc
 }
 
 fn read_s3(reader: &mut Reader<'_>, node: &Node) -> Option<On> {
-    let settings = reader.settings(node, &["bucket", "prefix", "suffix"], &[])?;
+    let settings = reader.settings(node, &["bucket", "prefix", "suffix"])?;
     let bucket = reader.required(&settings, "bucket").and_then(|node| reader.literal(node, WHAT, parse_bucket));
     let [prefix, suffix] = ["prefix", "suffix"]
         .map(|key| settings.get(key).map_or(Some(String::new()), |node| reader.literal(node, WHAT, parse_key_part)));

@@ -24,12 +24,13 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const HALVES: [&str; 2] = ["AM", "PM"];
 
+#[derive(Debug)]
 pub struct Format {
     source: String,
     pieces: Vec<Piece>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Field {
     Year,
     ShortYear,
@@ -47,6 +48,7 @@ enum Field {
     Offset,
 }
 
+#[derive(Debug)]
 enum Piece {
     Plain(char),
     /// With so many letters.
@@ -88,6 +90,10 @@ impl Format {
         } else {
             Ok(Self { source: source.into(), pieces })
         }
+    }
+
+    pub fn has_time(&self) -> bool {
+        self.has(&[Field::Hour, Field::ClockHour])
     }
 
     fn has(&self, fields: &[Field]) -> bool {

@@ -61,6 +61,11 @@ impl Format {
         Err(format!("cannot convert {text} to {ty} with the format `{format}`{why}"))
     }
 
+    /// Whether `text` is written in it, be there such a day or not.
+    pub fn fits(&self, text: &str) -> bool {
+        self.scan(text.trim()).is_some()
+    }
+
     fn scan(&self, text: &str) -> Option<Found> {
         let (mut rest, mut found) = (Cursor(text), Found::default());
         for (index, piece) in self.pieces.iter().enumerate() {

@@ -1,11 +1,13 @@
-//! Finds the header of a CSV file, and the delimiter that it uses, from the file's first rows.
+//! Finds the header of a CSV file or a sheet, and the delimiter that it uses, from the first rows.
 
-use weir_core::csv::{CsvReader, CsvRows, DELIMITERS};
+use weir_core::csv::{self, DELIMITERS};
 use weir_core::json::{Part, Path};
-use weir_core::plan::File;
-use weir_core::records::Selection;
+use weir_core::plan;
+use weir_core::records::{FILE_MEMBER, Selection, Syntax, sheet, unnamed};
 use weir_core::wording::or_else;
 use weir_core::{Error, Result};
+
+use super::input::Task;
 
 const SAMPLE_ROWS: usize = 100;
 
@@ -24,23 +26,33 @@ struct Sample {
     delimiter: u8,
     skipped: usize,
     rows: Vec<Vec<String>>,
+    /// With the empty cells at the end.
+    widest: usize,
 }
 
 impl Header {
-    pub fn find(head: &[u8], file: &File, fields: Option<&[Selection]>) -> Self {
-        // Excel reads this first line as naming the delimiter, so exports meant for it have one.
+    /// `head` is the start of the text, or `is_all` of it.
+    pub fn find(head: &[u8], is_all: bool, task: &Task) -> Self {
+        let (reading, is_sheet) = (&task.reading, task.syntax() == Syntax::Sheet);
         let (stated, skipped) = match head {
-            [b's', b'e', b'p', b'=', stated, b'\r' | b'\n', ..] => (Some(*stated), file.skip_rows.max(1)),
-            _ => (None, file.skip_rows),
+            _ if is_sheet => (Some(b','), reading.skip_rows),
+            // Excel reads this first line as naming the delimiter, so exports meant for it have one.
+            [b's', b'e', b'p', b'=', stated @ ..0x80, b'\r' | b'\n', ..] => (Some(*stated), reading.skip_rows.max(1)),
+            _ => (None, reading.skip_rows),
         };
-        let delimiters = file.delimiter.or(stated).map_or(DELIMITERS.to_vec(), |given| vec![given]);
-        let samples = delimiters.into_iter().rev().map(|delimiter| Sample::take(head, delimiter, skipped));
+        let delimiters = reading.delimiter.or(stated).map_or(DELIMITERS.to_vec(), |given| vec![given]);
+        let samples = delimiters.into_iter().rev().map(|it| Sample::take((head, is_all), it, skipped, is_sheet));
+        let fields = task.fields.as_deref().filter(|_| reading.header == plan::Header::InFile);
         let judged = samples.map(|sample| {
             let (named, row) = fields.map_or((0, None), |fields| sample.row_with(fields));
             let row = row.unwrap_or_else(|| sample.row_after_title());
             ((named, sample.likelihood(row)), row, sample)
         });
         let (_, row, sample) = judged.max_by_key(|(score, ..)| *score).expect("there is a delimiter");
+        if let plan::Header::Given(names) = &reading.header {
+            let names = if names.is_empty() { (0..sample.widest).map(unnamed).collect() } else { names.clone() };
+            return Self { delimiter: sample.delimiter, rows: sample.skipped, names, rows_passed_over: 0 };
+        }
         let names = sample.rows.get(row).cloned().unwrap_or_default();
         let rows_passed_over = sample.rows.iter().take(row).filter(|cells| cells.len() > 1).count();
         Self { delimiter: sample.delimiter, rows: sample.skipped + row + 1, names, rows_passed_over }
@@ -52,20 +64,29 @@ impl Header {
         self.names.iter().enumerate().map(name).collect()
     }
 
-    /// The names of all columns, for a source without `fields`.
-    pub fn columns(&self) -> Result<Vec<String>> {
+    /// Without `fields`, every name is a column's.
+    pub fn check_unique(&self) -> Result<()> {
         let names = self.record_names();
         let mut seen = std::collections::HashSet::new();
         match names.iter().find(|name| !seen.insert(*name)) {
             Some(name) => Err(twice(name)),
-            None => Ok(names),
+            None => Ok(()),
         }
     }
 }
 
-/// The cell that holds this field, in a header with these `names`.
-pub fn cell_of(names: &[String], field: &Selection) -> Result<usize> {
-    let wanted = column_name(&field.path);
+/// Each entry of `fields` and its cell, in a header with these `names`. What a record is given needs none.
+pub fn picks(names: &[String], fields: &[Selection]) -> Result<Vec<(usize, usize)>> {
+    let pick = |field: &Selection| match &field.path.0[..] {
+        [Part::Key(owner), Part::Key(fact)] if owner == FILE_MEMBER => Ok(cell_of(names, format!("file.{fact}")).ok()),
+        _ if field.is_given() => Ok(None),
+        _ => cell_of(names, column_name(&field.path)).map(Some),
+    };
+    let picks = fields.iter().map(pick).collect::<Result<Vec<_>>>()?;
+    Ok(picks.into_iter().enumerate().filter_map(|(column, cell)| Some((column, cell?))).collect())
+}
+
+fn cell_of(names: &[String], wanted: String) -> Result<usize> {
     let found = |is_it: &dyn Fn(&str) -> bool| (0..names.len()).filter(|cell| is_it(&names[*cell])).collect::<Vec<_>>();
     match (&found(&|name| name == wanted)[..], &found(&|name| is_alike(name, &wanted))[..]) {
         ([cell], _) | ([], [cell]) => Ok(*cell),
@@ -75,10 +96,6 @@ pub fn cell_of(names: &[String], field: &Selection) -> Result<usize> {
         }
         _ => Err(twice(&wanted)),
     }
-}
-
-pub fn unnamed(cell: usize) -> String {
-    format!("column_{}", cell + 1)
 }
 
 fn twice(name: &str) -> Error {
@@ -98,22 +115,30 @@ fn is_alike(name: &str, wanted: &str) -> bool {
 }
 
 impl Sample {
-    fn take(head: &[u8], delimiter: u8, skipped: usize) -> Self {
-        let (mut reader, mut rows) = (CsvReader::new(head, delimiter), CsvRows::default());
-        while rows.rows.len() < skipped + SAMPLE_ROWS && reader.read(&mut rows).unwrap_or(false) {}
-        let cells = |row| {
-            let text =
-                |cell: &Option<_>| String::from_utf8_lossy(&rows.text[cell.clone().unwrap_or(0..0)]).trim().to_owned();
-            let mut cells: Vec<_> = rows.cells(row).iter().map(text).collect();
-            while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-            cells
+    fn take((mut head, is_all): (&[u8], bool), delimiter: u8, skipped: usize, is_sheet: bool) -> Self {
+        let next = || {
+            let row = csv::first_row(head, delimiter, is_all).ok()?;
+            Some(String::from_utf8_lossy(&head.split_off(..row.next)?[..row.len]))
         };
-        Self { delimiter, skipped, rows: rows.rows.iter().skip(skipped).map(cells).collect() }
+        let (mut rows, mut widest, mut filled) = (Vec::new(), 0, 0);
+        for row in std::iter::from_fn(next).skip(skipped) {
+            let shown = |text: &str| if is_sheet { sheet::shown(text) } else { text }.trim().to_owned();
+            let mut cells: Vec<_> =
+                csv::cells(&row, delimiter).map(|it| shown(&it.text().unwrap_or_default())).collect();
+            widest = widest.max(cells.len());
+            while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+            filled += usize::from(!cells.is_empty());
+            rows.push(cells);
+            if filled == SAMPLE_ROWS {
+                break;
+            }
+        }
+        Self { delimiter, skipped, rows, widest }
     }
 
     /// The first row that names the most of `fields`, and how many that is.
     fn row_with(&self, fields: &[Selection]) -> (usize, Option<usize>) {
-        let wanted: Vec<_> = fields.iter().map(|field| column_name(&field.path)).collect();
+        let wanted: Vec<_> = fields.iter().filter(|it| !it.is_given()).map(|it| column_name(&it.path)).collect();
         let mut best = (0, None);
         for (index, row) in self.rows.iter().enumerate() {
             let named = wanted.iter().filter(|wanted| row.iter().any(|name| is_alike(name, wanted))).count();

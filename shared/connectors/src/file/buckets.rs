@@ -1,0 +1,30 @@
+use std::ops::Range;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use weir_core::Result;
+use weir_core::plan::ObjectName;
+
+use super::Draft;
+
+/// Users' buckets in S3.
+#[async_trait]
+pub trait Buckets: Send + Sync {
+    async fn find(&self, name: &ObjectName) -> Result<Option<Listed>>;
+
+    /// A page of the objects whose keys start with that of `prefix`, and the token of the next page.
+    async fn list(&self, prefix: &ObjectName, token: Option<String>) -> Result<(Vec<Listed>, Option<String>)>;
+
+    /// `None` if the object is gone, or no longer has this `etag`.
+    async fn read(&self, name: &ObjectName, etag: &str, range: Range<u64>) -> Result<Option<Bytes>>;
+
+    /// Fails at once if there is no such bucket.
+    async fn draft(&self, name: &ObjectName) -> Result<Box<dyn Draft>>;
+}
+
+pub struct Listed {
+    pub key: String,
+    pub size: u64,
+    pub modified: jiff::Timestamp,
+    pub etag: String,
+}

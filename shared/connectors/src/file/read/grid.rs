@@ -1,0 +1,175 @@
+//! The rows of a CSV file, or of a sheet that is spelled as one.
+
+use std::sync::Arc;
+
+use arrow_array::{Array, StringArray};
+use weir_core::Result;
+use weir_core::csv::{self, Cell, Row, Unended};
+use weir_core::limits::MB;
+use weir_core::records::{Cells, Decoder, Heading, Selection, Syntax};
+use weir_core::value::Fault;
+use weir_core::wording::counted;
+
+use super::header::{self, Header};
+use super::input::{Emit, Input, Position, Task};
+use super::splitter::Splitter;
+use super::text::{Text, not_text};
+
+pub struct Grid {
+    pub heading: Heading,
+    /// With `fields`, each column and its cell.
+    picks: Option<Vec<(usize, usize)>>,
+}
+
+pub fn cut(
+    input: &Arc<Input>,
+    mut text: Text<'_>,
+    from: Position,
+    mut warnings: Vec<String>,
+    emit: Emit<'_>,
+) -> Result<()> {
+    while text.window().len() < MB && !text.is_all {
+        text.fill()?;
+    }
+    let (task, is_sheet) = (&input.task, input.task.syntax() == Syntax::Sheet);
+    let header = Header::find(text.window(), text.is_all, task);
+    // A sheet's places are its rows, however many lines their cells have.
+    let breaks = |row: Row| if is_sheet { 1 } else { row.breaks };
+    for _ in 0..header.rows {
+        let Some(row) = next_row(&mut text, header.delimiter)? else { break };
+        // UTF-16 without a byte-order mark is UTF-8 with a NUL after every letter.
+        if !str::from_utf8(&text.window()[..row.len]).is_ok_and(|row| !row.contains('\0')) {
+            return Err(not_text(text.line));
+        }
+        text.advance(row.next, breaks(row));
+    }
+    if let rows @ 2.. = header.rows_passed_over {
+        warnings.push(format!("{}: {rows} rows of several cells are above the header, and were not read", input.name));
+    }
+    let (delimiter, names) = (header.delimiter, header.record_names());
+    let picks = match &task.fields {
+        Some(_) if names.is_empty() => Some(Vec::new()),
+        Some(fields) => Some(header::picks(&header.names, fields)?),
+        None => header.check_unique().map(|()| None)?,
+    };
+    // A row of spaces has something in it only if it could be one value.
+    let has_one_column = names.len() <= 1;
+    let is_blank = |byte: &u8| *byte == delimiter || (!has_one_column && byte.is_ascii_whitespace());
+    let mut splitter =
+        Splitter::new(input, text, Some(Grid { heading: Heading { delimiter, names }, picks }), from, emit)?;
+    splitter.warnings = warnings;
+    while let Some(row) = next_row(&mut splitter.text, delimiter)? {
+        match splitter.text.window()[..row.len].iter().all(is_blank) {
+            true => splitter.text.pass_blank(row.next, breaks(row))?,
+            false => splitter.take(row.len, row.next, breaks(row))?,
+        }
+    }
+    splitter.finish()
+}
+
+#[inline]
+fn next_row(text: &mut Text<'_>, delimiter: u8) -> Result<Option<Row>> {
+    loop {
+        match (csv::first_row(text.window(), delimiter, text.is_all), text.is_all) {
+            (Ok(row), _) => return text.check_record(row.len).map(|()| Some(row)),
+            (Err(Unended::Row), true) => return Ok(None),
+            (Err(Unended::Quote), true) => return Err(text.error("a quote is never closed")),
+            (Err(Unended::Row), false) => text.fill_record("")?,
+            (Err(Unended::Quote), false) => text.fill_record("; is a quote never closed?")?,
+        }
+    }
+}
+
+/// Each column that a header with these `names` has, and its cell. Without `fields`, a new name adds a column.
+pub fn cells_of_columns(
+    names: &[String],
+    fields: Option<&[Selection]>,
+    decoder: &mut Decoder,
+) -> Result<Vec<(usize, usize)>> {
+    if let Some(fields) = fields {
+        return header::picks(names, fields);
+    }
+    let places = decoder.place(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    Ok(places.into_iter().enumerate().filter_map(|(cell, column)| Some((column?, cell))).collect())
+}
+
+/// Fills the columns that read what rows are given, and have no cell. `given` has a JSON object for each row.
+pub fn set_given<'a>(
+    cells: &mut Cells<'a>,
+    fields: Option<&[Selection]>,
+    picks: &[(usize, usize)],
+    given: &'a [impl AsRef<str>],
+) {
+    for (column, field) in fields.into_iter().flatten().enumerate() {
+        if field.is_given() && picks.iter().all(|(picked, _)| *picked != column) {
+            cells.set_json(column, given.iter().map(|given| field.path.get(given.as_ref())));
+        }
+    }
+}
+
+impl Grid {
+    /// `given` has a JSON object for each row, if `fields` reads that. `unescaped` is room for cells that had quotes.
+    pub fn cells<'a>(
+        &self,
+        task: &Task,
+        (rows, is_unended): (&'a StringArray, bool),
+        given: &'a [String],
+        unescaped: &'a mut String,
+        decoder: &mut Decoder,
+    ) -> Result<Cells<'a>> {
+        let Heading { delimiter, names } = &self.heading;
+        let picks = match &self.picks {
+            Some(picks) => picks.clone(),
+            None => cells_of_columns(names, None, decoder)?,
+        };
+        let (mut cells, mut found, mut escaped, mut has_short_row) =
+            (Cells::new(task.syntax()), Vec::new(), Vec::new(), false);
+        for row in 0..rows.len() {
+            let mut rest = csv::cells(rows.value(row), *delimiter);
+            found.clear();
+            found.extend(rest.by_ref().take(names.len()));
+            let is_short = found.len() < names.len();
+            let is_cut_short = is_short && !has_short_row && is_unended && row + 1 == rows.len();
+            has_short_row |= is_short;
+            let has_more = rest.any(|cell| !matches!(cell, Cell::Empty | Cell::Text("")));
+            if is_cut_short || has_more || found.iter().any(|cell| matches!(cell, Cell::Stray(_))) {
+                cells.reject_row(self.fault(rows.value(row), task.syntax()));
+                continue;
+            }
+            for &(column, cell) in &picks {
+                match found.get(cell) {
+                    Some(Cell::Text(text)) => cells.set(column, text),
+                    Some(Cell::Escaped(text)) => {
+                        let start = unescaped.len();
+                        unescaped.extend(
+                            text.split_inclusive('"').enumerate().filter(|(at, _)| at % 2 == 0).map(|(_, it)| it),
+                        );
+                        escaped.push((row, column, start..unescaped.len()));
+                        cells.set(column, text);
+                    }
+                    _ => {}
+                }
+            }
+            cells.end_row();
+        }
+        let unescaped: &'a String = unescaped;
+        escaped.into_iter().for_each(|(row, column, text)| cells.replace(row, column, &unescaped[text]));
+        set_given(&mut cells, task.fields.as_deref(), &picks, given);
+        Ok(cells)
+    }
+
+    #[cold]
+    fn fault(&self, row: &str, syntax: Syntax) -> Fault {
+        let (width, cells) = (self.heading.names.len(), || csv::cells(row, self.heading.delimiter));
+        let advice = match cells().count() {
+            _ if cells().any(|cell| matches!(cell, Cell::Stray(_))) => {
+                return "text follows a closing quote; a quote inside quotes must be doubled".into();
+            }
+            count if count < width => "it is the last and has no line break, so the file seems to be cut short",
+            _ if syntax == Syntax::Sheet => "each column needs a name, and a title above the header needs `skip_rows`",
+            _ => "a value with the delimiter in it needs quotes, and a title above the header needs `skip_rows`",
+        };
+        let [cells, width] = [cells().count(), width].map(|count| counted(count as u64, "cell"));
+        format!("the row has {cells}, but the header has {width}; {advice}")
+    }
+}

@@ -1,0 +1,32 @@
+//! Reads files. One thread cuts each into blocks of whole records, and every core turns blocks into pages.
+//!
+//! ```text
+//! listing -> object -> text -> grid | json -> block -> pass -> source
+//!                   -> sheet -> text
+//!                   -> parquet ------------->
+//! ```
+
+mod block;
+mod changed;
+mod grid;
+mod header;
+mod input;
+mod json;
+mod listing;
+mod object;
+mod parquet;
+mod pass;
+mod reply;
+mod sheet;
+mod source;
+mod splitter;
+mod text;
+mod workbook;
+
+pub use changed::Seen;
+pub use grid::{cells_of_columns, set_given};
+pub use input::Task;
+pub use listing::local_version;
+pub use reply::read_reply;
+pub use sheet::decision_table;
+pub use source::FileSource;

@@ -1,0 +1,212 @@
+//! Parquet's types and values as weir's. What is nested is Json.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Date32Type, Decimal128Type, Decimal256Type, DecimalType, Float16Type, Float32Type, Float64Type, Int8Type,
+    Int16Type, Int32Type, Int64Type, Time32MillisecondType, Time64MicrosecondType, Time64NanosecondType,
+    TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType, UInt8Type, UInt16Type, UInt32Type,
+    UInt64Type,
+};
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::TimeUnit::{Microsecond, Millisecond, Nanosecond};
+use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
+use weir_core::json;
+use weir_core::limits::{MB, NUMERIC_DIGITS, RECORD_BYTES};
+use weir_core::value::calendar::{DAY, checked_date, checked_moment};
+use weir_core::value::{Decimal, Digits, Type, Value, Zone};
+
+use crate::sql::cell::{self, Cell, unfit, unreadable};
+
+/// The schema to read with. A view of a text that a dictionary repeats takes no more memory, and Spark's INT96 in
+/// nanoseconds would wrap around after the year 2262.
+pub fn wanted(footer: &ArrowReaderMetadata) -> SchemaRef {
+    fn want(field: &FieldRef, leaves: &mut dyn Iterator<Item = Physical>) -> FieldRef {
+        let ty = match field.data_type() {
+            DataType::List(item) => DataType::List(want(item, leaves)),
+            DataType::Map(entry, is_sorted) => DataType::Map(want(entry, leaves), *is_sorted),
+            DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| want(field, leaves)).collect()),
+            leaf => match (leaves.next(), leaf) {
+                (Some(Physical::INT96), _) => DataType::Timestamp(Microsecond, Some("UTC".into())),
+                (_, DataType::Utf8) => DataType::Utf8View,
+                (_, DataType::Binary) => DataType::BinaryView,
+                _ => leaf.clone(),
+            },
+        };
+        Arc::new(field.as_ref().clone().with_data_type(ty))
+    }
+    let mut leaves = footer.parquet_schema().columns().iter().map(|column| column.physical_type());
+    Schema::new(footer.schema().fields().iter().map(|field| want(field, &mut leaves)).collect::<Fields>()).into()
+}
+
+/// Each name and type, if weir has one for it.
+pub fn columns(footer: &ArrowReaderMetadata) -> Vec<(String, Option<Type>)> {
+    let stated = footer.parquet_schema().root_schema().get_fields().iter().map(|field| field.get_basic_info());
+    let column = |(field, stated): (&FieldRef, &parquet::schema::types::BasicTypeInfo)| {
+        let ty = match (stated.logical_type_ref(), stated.converted_type()) {
+            (Some(LogicalType::Json), _) | (_, ConvertedType::JSON) => Some(Type::Json),
+            (Some(LogicalType::Uuid | LogicalType::Enum), _) | (_, ConvertedType::ENUM) => Some(Type::Text),
+            _ => type_of(field.data_type()),
+        };
+        (field.name().clone(), ty)
+    };
+    footer.schema().fields().iter().zip(stated).map(column).collect()
+}
+
+fn type_of(ty: &DataType) -> Option<Type> {
+    Some(match *ty {
+        DataType::Null => Type::Null,
+        DataType::Boolean => Type::Bool,
+        DataType::UInt64 => Type::Numeric(Some(Digits { precision: 20, scale: 0 })),
+        _ if ty.is_integer() => Type::Int,
+        _ if ty.is_floating() => Type::Float,
+        DataType::Decimal128(precision @ ..=NUMERIC_DIGITS, scale @ 0..) => {
+            Type::Numeric(Some(Digits { precision, scale: scale as u8 }))
+        }
+        DataType::Decimal128(..) | DataType::Decimal256(..) => Type::NUMERIC,
+        DataType::Utf8View => Type::Text,
+        DataType::BinaryView | DataType::FixedSizeBinary(_) => Type::Blob,
+        DataType::Date32 => Type::Date,
+        DataType::Time32(_) | DataType::Time64(_) => Type::Time,
+        DataType::Timestamp(..) => Type::Timestamp,
+        DataType::List(_) | DataType::Struct(_) | DataType::Map(..) => Type::Json,
+        // Among them an interval, whose months the reader drops.
+        _ => return None,
+    })
+}
+
+/// `ty` is the column's, and tells text from bytes.
+pub fn cell<'a>(array: &'a ArrayRef, row: usize, ty: Type, zone: &Zone, scratch: &'a mut String) -> Cell<'a> {
+    macro_rules! value {
+        ($ty:ty) => {
+            array.as_primitive::<$ty>().value(row)
+        };
+    }
+    let int = |number: i64| Ok(Value::Int(number));
+    match array.data_type() {
+        DataType::Null => Ok(Value::Null),
+        _ if array.is_null(row) => Ok(Value::Null),
+        DataType::Boolean => Ok(Value::Bool(array.as_boolean().value(row))),
+        DataType::Int8 => int(value!(Int8Type).into()),
+        DataType::Int16 => int(value!(Int16Type).into()),
+        DataType::Int32 => int(value!(Int32Type).into()),
+        DataType::Int64 => int(value!(Int64Type)),
+        DataType::UInt8 => int(value!(UInt8Type).into()),
+        DataType::UInt16 => int(value!(UInt16Type).into()),
+        DataType::UInt32 => int(value!(UInt32Type).into()),
+        DataType::UInt64 => cell::decimal(&value!(UInt64Type).to_string()),
+        DataType::Float16 => narrow_float(value!(Float16Type).to_f32()),
+        DataType::Float32 => narrow_float(value!(Float32Type)),
+        DataType::Float64 => cell::float(value!(Float64Type)),
+        DataType::Decimal128(_, scale) => match Decimal::new(value!(Decimal128Type), *scale as u32) {
+            Some(number) => Ok(Value::Numeric(number)),
+            None => cell::decimal(&Decimal128Type::format_decimal(value!(Decimal128Type), u8::MAX, *scale)),
+        },
+        DataType::Decimal256(_, scale) => {
+            cell::decimal(&Decimal256Type::format_decimal(value!(Decimal256Type), u8::MAX, *scale))
+        }
+        DataType::Utf8View => Ok(Value::Text(array.as_string_view().value(row))),
+        DataType::BinaryView if ty == Type::Text => cell::text(array.as_binary_view().value(row)),
+        DataType::BinaryView => Ok(Value::Blob(array.as_binary_view().value(row))),
+        DataType::FixedSizeBinary(16) if ty == Type::Text => {
+            *scratch = hex::encode(array.as_fixed_size_binary().value(row));
+            [20, 16, 12, 8].into_iter().for_each(|at| scratch.insert(at, '-'));
+            Ok(Value::Text(scratch))
+        }
+        DataType::FixedSizeBinary(_) => Ok(Value::Blob(array.as_fixed_size_binary().value(row))),
+        DataType::Date32 => {
+            checked_date(value!(Date32Type).into()).map_or_else(out_of_range, |days| Ok(Value::Date(days)))
+        }
+        DataType::Time32(Millisecond) => time(i128::from(value!(Time32MillisecondType)) * 1_000_000),
+        DataType::Time64(Microsecond) => time(i128::from(value!(Time64MicrosecondType)) * 1000),
+        DataType::Time64(Nanosecond) => time(value!(Time64NanosecondType).into()),
+        DataType::Timestamp(unit, utc) => {
+            let nanos = match unit {
+                Millisecond => i128::from(value!(TimestampMillisecondType)) * 1_000_000,
+                Microsecond => i128::from(value!(TimestampMicrosecondType)) * 1000,
+                _ => value!(TimestampNanosecondType).into(),
+            };
+            timestamp(nanos, utc.is_some(), zone)
+        }
+        DataType::List(_) | DataType::Struct(_) | DataType::Map(..) => {
+            scratch.clear();
+            write_json(array, row, zone, scratch)?;
+            Ok(Value::Json(scratch))
+        }
+        other => unreadable(format_args!("weir does not read the type {other}")),
+    }
+}
+
+/// 0.1 stays 0.1, and does not become 0.10000000149011612.
+fn narrow_float<'a>(float: f32) -> Cell<'a> {
+    cell::float(float.to_string().parse().unwrap_or(float.into()))
+}
+
+fn out_of_range<'a>() -> Cell<'a> {
+    unreadable("the value is outside the years 1 to 9999, or the hours of a day")
+}
+
+const TOO_FINE: &str = "is finer than a microsecond";
+
+fn time<'a>(nanos: i128) -> Cell<'a> {
+    match nanos / 1000 {
+        micros if !(0..=DAY.into()).contains(&micros) => out_of_range(),
+        _ if nanos % 1000 != 0 => {
+            unfit(jiff::civil::Time::midnight() + jiff::SignedDuration::from_nanos(nanos as i64), TOO_FINE)
+        }
+        micros => Ok(Value::Time(micros as i64)),
+    }
+}
+
+fn timestamp<'a>(nanos: i128, is_instant: bool, zone: &Zone) -> Cell<'a> {
+    match i64::try_from(nanos / 1000).ok().and_then(checked_moment) {
+        None => out_of_range(),
+        Some(_) if nanos % 1000 != 0 => {
+            let spelled = jiff::Timestamp::from_nanosecond(nanos).unwrap_or_default().to_string();
+            unfit(spelled.trim_end_matches(if is_instant { "" } else { "Z" }), TOO_FINE)
+        }
+        Some(micros) if is_instant => zone.checked(micros).map_or_else(out_of_range, |it| Ok(Value::Timestamp(it))),
+        Some(micros) => cell::wall_time(micros, zone),
+    }
+}
+
+fn write_json(array: &ArrayRef, row: usize, zone: &Zone, out: &mut String) -> Result<(), Box<cell::Unfit>> {
+    let items = |offsets: &[i32]| offsets[row] as usize..offsets[row + 1] as usize;
+    let (ends, members): (_, Vec<(Option<String>, _, _)>) = match array.data_type() {
+        _ if out.len() > RECORD_BYTES => {
+            return unreadable(format_args!("the record is larger than {} MB", RECORD_BYTES / MB)).map(drop);
+        }
+        DataType::List(_) if array.is_valid(row) => {
+            let list = array.as_list::<i32>();
+            (['[', ']'], items(list.offsets()).map(|at| (None, list.values(), at)).collect())
+        }
+        DataType::Struct(fields) if array.is_valid(row) => {
+            let members = fields.iter().zip(array.as_struct().columns());
+            (['{', '}'], members.map(|(field, values)| (Some(field.name().clone()), values, row)).collect())
+        }
+        DataType::Map(..) if array.is_valid(row) => {
+            let map = array.as_map();
+            let member = |at| {
+                let key = cell(map.keys(), at, Type::Text, zone, &mut String::new())?.text_if_any(zone);
+                Ok((Some(key.unwrap_or_default()), map.values(), at))
+            };
+            (['{', '}'], items(map.offsets()).map(member).collect::<Result<_, Box<_>>>()?)
+        }
+        _ => {
+            return cell(array, row, Type::Blob, zone, &mut String::new())
+                .map(|value| value.write_json(zone, out))
+                .map_err(|unfit| unfit.nested().into());
+        }
+    };
+    out.push(ends[0]);
+    for (index, (name, values, at)) in members.into_iter().enumerate() {
+        out.push_str(if index > 0 { "," } else { "" });
+        out.extend(name.map(|name| json::string(&name) + ":"));
+        write_json(values, at, zone, out)?;
+    }
+    out.push(ends[1]);
+    Ok(())
+}

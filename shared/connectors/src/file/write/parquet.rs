@@ -1,0 +1,188 @@
+//! Parquet, with each column encoded on a thread of its own.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow_array::{Array, ArrayRef, Decimal128Array, StringArray};
+use arrow_schema::{DataType, Schema, TimeUnit};
+use async_trait::async_trait;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use parquet::arrow::ArrowSchemaConverter;
+use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::basic::{Compression as Codec, LogicalType, Repetition, Type as Physical};
+use parquet::errors::ParquetError;
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::{self, ColumnPath, TypePtr};
+use weir_core::limits::MB;
+use weir_core::plan::Compression;
+use weir_core::rows::{Batch, Column, Field};
+use weir_core::value::{Digits, Type, Value, Zone};
+use weir_core::{Error, Result};
+
+use super::{Draft, Encoder};
+
+/// A row group is held in memory until it has so many encoded bytes, or rows.
+const GROUP_BYTES: usize = 16 * MB;
+const GROUP_ROWS: usize = 1 << 20;
+
+const UTC: &str = "+00:00";
+
+/// Each Numeric has its digits.
+pub struct Parquet {
+    compression: Compression,
+    fields: Vec<Field>,
+    /// Made when the first rows show which columns repeat their values.
+    file: Option<File>,
+}
+
+struct File {
+    writer: SerializedFileWriter<Vec<u8>>,
+    factory: ArrowRowGroupWriterFactory,
+    schema: Arc<Schema>,
+    /// Of the row group under way.
+    columns: Vec<ArrowColumnWriter>,
+    rows: usize,
+}
+
+impl Parquet {
+    pub fn new(compression: Compression, fields: Vec<Field>) -> Self {
+        Self { compression, fields, file: None }
+    }
+
+    fn file(&mut self, sample: &Batch) -> Result<&mut File> {
+        match &mut self.file {
+            Some(file) => Ok(file),
+            none => Ok(none.insert(File::new(self.compression, &self.fields, sample).map_err(Error::fail)?)),
+        }
+    }
+}
+
+impl File {
+    fn new(compression: Compression, fields: &[Field], sample: &Batch) -> Result<Self, ParquetError> {
+        let mut properties = WriterProperties::builder().set_compression(match compression {
+            Compression::None => Codec::UNCOMPRESSED,
+            Compression::Gzip => Codec::GZIP(Default::default()),
+            Compression::Zstd => Codec::ZSTD(Default::default()),
+            Compression::Snappy => Codec::SNAPPY,
+            Compression::Lz4 => Codec::LZ4_RAW,
+            Compression::Brotli => Codec::BROTLI(Default::default()),
+        });
+        for (field, _) in fields.iter().zip(&sample.columns).filter(|(_, column)| is_varied(column)) {
+            properties = properties.set_column_dictionary_enabled(ColumnPath::from(field.name.as_str()), false);
+        }
+        let field = |field: &Field| arrow_schema::Field::new(&field.name, data_type(field.ty), true);
+        let schema = Arc::new(Schema::new(fields.iter().map(field).collect::<Vec<_>>()));
+        let writer = SerializedFileWriter::new(Vec::new(), stated(fields, &schema)?, properties.build().into())?;
+        let factory = ArrowRowGroupWriterFactory::try_new(&writer, schema.clone())?;
+        Ok(Self { writer, factory, schema, columns: Vec::new(), rows: 0 })
+    }
+
+    fn end_group(&mut self) -> Result<Vec<u8>, ParquetError> {
+        if std::mem::take(&mut self.rows) > 0 {
+            let mut group = self.writer.next_row_group()?;
+            self.columns.drain(..).try_for_each(|column| column.close()?.append_to_row_group(&mut group))?;
+            group.close()?;
+        }
+        self.writer.flush()?;
+        Ok(std::mem::take(self.writer.inner_mut()))
+    }
+}
+
+/// Whether a dictionary would cost more time than it saves room.
+fn is_varied(column: &Column) -> bool {
+    const SAMPLE: usize = 2000;
+    let values: Vec<_> = column.values().take(SAMPLE).filter_map(|value| value.text_if_any(&Zone::UTC)).collect();
+    values.len() >= SAMPLE / 10 && values.iter().collect::<HashSet<_>>().len() * 10 > values.len() * 9
+}
+
+/// Parquet's own interval has no sign, and only milliseconds.
+fn data_type(ty: Type) -> DataType {
+    match ty {
+        Type::Bool => DataType::Boolean,
+        Type::Int => DataType::Int64,
+        Type::Numeric(Some(Digits { precision, scale })) => DataType::Decimal128(precision, scale as i8),
+        Type::Float => DataType::Float64,
+        Type::Blob => DataType::Binary,
+        Type::Date => DataType::Date32,
+        Type::Time => DataType::Time64(TimeUnit::Microsecond),
+        Type::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())),
+        Type::Null | Type::Text | Type::Json | Type::Interval | Type::Numeric(None) => DataType::Utf8,
+    }
+}
+
+/// The schema as the file states it. Arrow's has no type for JSON.
+fn stated(fields: &[Field], schema: &Schema) -> Result<TypePtr, ParquetError> {
+    let column = |(field, plain): (&Field, &TypePtr)| match field.ty {
+        Type::Json => {
+            let json = types::Type::primitive_type_builder(&field.name, Physical::BYTE_ARRAY);
+            json.with_repetition(Repetition::OPTIONAL).with_logical_type(Some(LogicalType::Json)).build().map(Arc::new)
+        }
+        _ => Ok(plain.clone()),
+    };
+    let plain = ArrowSchemaConverter::new().convert(schema)?;
+    let columns = fields.iter().zip(plain.root_schema().get_fields()).map(column).collect::<Result<_, _>>()?;
+    types::Type::group_type_builder("schema").with_fields(columns).build().map(Arc::new)
+}
+
+fn array(column: &Column, field: &Field) -> Result<ArrayRef> {
+    Ok(match (column, field.ty) {
+        (Column::Timestamp(instants), _) => Arc::new(instants.clone().with_timezone(UTC)),
+        (Column::Numeric(numbers), Type::Numeric(Some(digits))) => {
+            let units = |value: Value<'_>| match value {
+                Value::Numeric(number) => number.fitted(digits).map(|it| it.units()).ok_or_else(|| {
+                    let (name, value, ty) = (&field.name, value.quoted(&Zone::UTC), field.ty);
+                    Error::fail(format!(
+                        "`{name}`: {value} does not fit {ty}, which its other values need; cast the column"
+                    ))
+                }),
+                _ => Ok(0),
+            };
+            let units = column.values().map(units).collect::<Result<Vec<_>>>()?;
+            Arc::new(Decimal128Array::new(units.into(), numbers.nulls().cloned()).with_data_type(data_type(field.ty)))
+        }
+        (Column::Null(_) | Column::Interval(_), _) => {
+            Arc::new(column.values().map(|value| value.text_if_any(&Zone::UTC)).collect::<StringArray>())
+        }
+        _ => column.to_array(),
+    })
+}
+
+#[async_trait]
+impl Encoder for Parquet {
+    async fn write(&mut self, batch: &Batch, out: &mut dyn Draft) -> Result<()> {
+        if self.fields.is_empty() {
+            return Err(Error::fail("the rows have no columns, and Parquet cannot hold such rows"));
+        }
+        let (fields, file) = (self.fields.clone(), self.file(batch)?);
+        if file.rows == 0 {
+            file.columns =
+                file.factory.create_column_writers(file.writer.flushed_row_groups().len()).map_err(Error::fail)?;
+        }
+        let (schema, columns) = (file.schema.clone(), batch.columns.clone());
+        let work = std::mem::take(&mut file.columns).into_iter().zip(columns).zip(fields).enumerate();
+        let tasks = work.map(move |(index, ((mut writer, column), field))| {
+            let schema = schema.clone();
+            tokio::task::spawn_blocking(move || {
+                let leaves = compute_leaves(schema.field(index), &array(&column, &field)?).map_err(Error::fail)?;
+                leaves.iter().try_for_each(|leaf| writer.write(leaf)).map(|()| writer).map_err(Error::fail)
+            })
+        });
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let written = stream::iter(tasks).buffered(2 * cores).map(|task| task.map_err(Error::fail)?).boxed();
+        (file.columns, file.rows) = (written.try_collect().await?, file.rows + batch.len);
+        if file.rows < GROUP_ROWS
+            && file.columns.iter().map(|it| it.get_estimated_total_bytes()).sum::<usize>() < GROUP_BYTES
+        {
+            return Ok(());
+        }
+        out.write(file.end_group().map_err(Error::fail)?).await
+    }
+
+    async fn finish(mut self: Box<Self>, out: &mut dyn Draft) -> Result<()> {
+        let file = self.file(&Batch::default())?;
+        out.write(file.end_group().map_err(Error::fail)?).await?;
+        let footer = file.writer.finish().and_then(|_| file.end_group());
+        out.write(footer.map_err(Error::fail)?).await
+    }
+}

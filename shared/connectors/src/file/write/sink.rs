@@ -1,0 +1,127 @@
+//! All the file sinks of a run. They are published one straight after another, once all are complete.
+
+use async_trait::async_trait;
+use weir_core::plan::{self, Format};
+use weir_core::rows::{Batch, Faults, Field, add_faults};
+use weir_core::value::{Type, Zone};
+use weir_core::{Error, Result};
+
+use super::draft::{self, Draft};
+use super::{Encoder, parquet, spool, text, xlsx};
+use crate::{Access, Ledger, Notes, Parcel, Sink};
+
+pub struct FileSink {
+    outputs: Vec<Output>,
+    access: Access,
+    zone: Zone,
+}
+
+struct Output {
+    file: plan::FileSink,
+    /// Those of the run's last rows, which has all that earlier ones have.
+    fields: Vec<Field>,
+    writer: Option<(Box<dyn Encoder>, Box<dyn Draft>)>,
+}
+
+impl FileSink {
+    /// Fails at once for a path that cannot be written, before any other sink takes a row.
+    pub async fn open(files: Vec<plan::FileSink>, access: &Access, zone: &Zone) -> Result<Self> {
+        for file in &files {
+            let anew = plan::FileSink { kept_bytes: 0, ..file.clone() };
+            draft::open(&anew, &[], access).await.map_err(|error| unwritable(file, error))?;
+        }
+        let outputs = files.into_iter().map(|file| Output { file, fields: Vec::new(), writer: None }).collect();
+        Ok(Self { outputs, access: access.clone(), zone: zone.clone() })
+    }
+
+    async fn seal_all(&mut self) -> Result<Vec<Box<dyn Draft>>> {
+        let mut drafts = Vec::new();
+        for output in &mut self.outputs {
+            let seal = async {
+                let (encoder, mut draft) = output.take_writer(&self.access, &self.zone).await?;
+                encoder.finish(&mut *draft).await?;
+                draft.seal().await.map(|()| draft)
+            };
+            let sealed = seal.await;
+            drafts.push(sealed.map_err(|error| unwritable(&output.file, error))?);
+        }
+        Ok(drafts)
+    }
+}
+
+fn unwritable(file: &plan::FileSink, error: Error) -> Error {
+    error.at(format_args!("cannot write {}", file.label))
+}
+
+impl Output {
+    async fn take_writer(&mut self, access: &Access, zone: &Zone) -> Result<(Box<dyn Encoder>, Box<dyn Draft>)> {
+        if let Some(writer) = self.writer.take() {
+            return Ok(writer);
+        }
+        let (file, fields) = (&self.file, &self.fields);
+        let header = if file.format.is_text() { text::header(file, fields)? } else { Vec::new() };
+        let draft = draft::open(file, &header, access).await?;
+        let encoder: Box<dyn Encoder> = match file.format {
+            Format::Xlsx => Box::new(xlsx::Xlsx::new(file, fields, zone)?),
+            Format::Parquet if fields.iter().any(|it| it.ty == Type::NUMERIC) => {
+                Box::new(spool::Spool::new(file, fields)?)
+            }
+            Format::Parquet => Box::new(parquet::Parquet::new(file.compression, fields.clone())),
+            _ => Box::new(text::Text::new(file, &header, zone)?),
+        };
+        Ok((encoder, draft))
+    }
+}
+
+#[async_trait]
+impl Sink for FileSink {
+    async fn make_room(&mut self, output: usize, batch: &Batch, _: &mut Notes) -> Result<()> {
+        self.outputs[output].fields = batch.fields.clone();
+        Ok(())
+    }
+
+    fn fit(&mut self, output: usize, mut parcel: Parcel, _: &mut Notes) -> Result<(Parcel, Faults)> {
+        let (Output { file, fields, .. }, batch, mut faults) =
+            (&self.outputs[output], &parcel.rows.batch, Faults::new());
+        let fitted = if file.format == Format::Parquet { batch.widened(fields) } else { batch.within(fields) };
+        parcel.rows.batch = fitted.map_err(|why| Error::fail(why).at(&file.label))?;
+        for (field, column) in fields.iter().zip(&parcel.rows.batch.columns) {
+            let unfit = match file.format {
+                Format::Csv | Format::Tsv => text::unfit(file, column, &self.zone),
+                Format::Xlsx => xlsx::unfit(column, &self.zone),
+                _ => continue,
+            };
+            add_faults(&mut faults, &field.name, unfit);
+        }
+        Ok((parcel, faults))
+    }
+
+    async fn write(&mut self, output: usize, parcel: &Parcel) -> Result<u64> {
+        let (output, batch) = (&mut self.outputs[output], &parcel.rows.batch);
+        // Until there are rows, there may be no columns either.
+        if batch.len == 0 {
+            return Ok(0);
+        }
+        let write = async {
+            let writer = output.take_writer(&self.access, &self.zone).await?;
+            let (encoder, draft) = output.writer.insert(writer);
+            encoder.write(batch, &mut **draft).await
+        };
+        let written = write.await;
+        written.map(|()| 0).map_err(|error| unwritable(&output.file, error))
+    }
+
+    async fn commit(&mut self, _: &Ledger) -> Result<()> {
+        for (draft, output) in self.seal_all().await?.into_iter().zip(&mut self.outputs) {
+            draft.publish().await.map_err(|error| unwritable(&output.file, error))?;
+        }
+        Ok(())
+    }
+
+    async fn undo(&mut self) -> Result<()> {
+        for (_, draft) in self.outputs.iter_mut().filter_map(|output| output.writer.take()) {
+            draft.discard().await;
+        }
+        Ok(())
+    }
+}
