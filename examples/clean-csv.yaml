@@ -2,17 +2,18 @@
 #
 #   weir run clean-csv.yaml
 source:
-  file: stock.csv
+  file:
+    path: stock.csv
+    decimal: ","
   fields:
     sku: "`Article no`:Text"
     name: Name
-    price: Price:Text
+    price: Price:Numeric(10,2)
     counted: Counted:Date
 steps:
   - map:
       sku: sku|padLeft(5, '0')
       name: name|trim
-      price: price|replace('.', '')|replace(',', '.'):Numeric(10,2)
 sinks:
   - file: out/stock.jsonl
     when: price != NULL

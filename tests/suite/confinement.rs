@@ -182,6 +182,18 @@ async fn a_symbolic_link_that_leads_outside_fails_the_run() {
 }
 
 #[tokio::test]
+async fn a_glob_tells_nothing_of_what_is_outside() {
+    let server = Server::new();
+    assert_eq!(server.run("source: {file: 'i*.csv'}").await, Outcome::Succeeded);
+    assert_outcome!(server.run("source: {file: '*/../../outside/*.csv'}").await, NotStored, OUTSIDE);
+    for glob in ["away/*.csv", "aw*/i*.csv", "away/none*.csv"] {
+        let outcome = format!("{:?}", server.run(&format!("source: {{file: '{glob}'}}")).await);
+        assert!(outcome.starts_with("Failed") && !outcome.contains("in.csv"), "{outcome}");
+    }
+    assert_outcome!(server.run("source: {file: 's3://any/in.csv'}").await, NotStored, "WEIR_BUCKETS");
+}
+
+#[tokio::test]
 async fn weirs_own_state_is_out_of_reach_even_in_the_folder() {
     let server = Server::new();
     for pipeline in uses_of("home/locks/a.csv").iter().chain(&uses_of("home/store.db")[3..]) {

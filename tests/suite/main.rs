@@ -12,6 +12,7 @@ mod docs;
 mod etl;
 mod examples;
 mod expressions;
+mod files;
 mod formats;
 mod harness;
 mod http;

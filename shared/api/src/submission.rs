@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use weir_core::plan::{Definition, Pipeline};
+use weir_core::plan::{Definition, Format, Pipeline};
 use weir_core::space::Space;
 use weir_core::wording::excerpt;
 use weir_core::{Class, Error, json, limits};
@@ -85,6 +85,10 @@ fn decoded((path, base64): (String, String)) -> Result<(String, String), Problem
     let what = format!("the file {}", excerpt(&path, limits::NAME_BYTES));
     let bytes = BASE64_STANDARD.decode(base64.replace(['\r', '\n'], ""));
     let bytes = bytes.map_err(|error| Problem::invalid(format!("{what} is not in base64: {error}")))?;
-    let text = input::text(&bytes, &what).map_err(|problem| Problem::invalid(problem.detail))?;
-    Ok((path.trim_start_matches("./").into(), text.into()))
+    // `weir submit` sends a workbook's table as the CSV that a definition holds it as.
+    let text = match Format::of(&path) == Some(Format::Xlsx) && bytes.starts_with(b"PK\x03\x04") {
+        true => weir_connectors::decision_table(bytes.into()).map_err(|error| Problem::invalid(error.at(what)))?,
+        false => input::text(&bytes, &what).map_err(|problem| Problem::invalid(problem.detail))?.into(),
+    };
+    Ok((path.trim_start_matches("./").into(), text))
 }

@@ -6,6 +6,7 @@ from rig import aws
 from rig.caller import Caller
 from rig.database import Database
 from rig.deploy import deploy
+from rig.folder import Folder
 from rig.http_api import HttpApi
 from rig.orders import Orders
 from rig.shop import Shop
@@ -52,6 +53,11 @@ def logs(stack):
             print(f"{function}: {line}")
     for line in logs.denials():
         print(f"IAM: {line}")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path)
 
 
 @pytest.fixture

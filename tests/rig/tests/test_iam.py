@@ -33,6 +33,18 @@ def test_each_folder_is_written_only_by_the_stages_that_must(stack):
     assert writers("probe") == set()
 
 
+def test_the_buckets_that_were_given_are_used_only_by_the_stages_that_must(stack):
+    def allowed(operation, bucket):
+        aws.client("s3").create_bucket(Bucket=bucket)
+        aws.client("s3").put_object(Bucket=bucket, Key="probe")
+        return functions_allowed(stack, "s3", operation, Bucket=bucket, Key="probe")
+
+    assert allowed("get_object", "outbox") == set(FUNCTIONS) - {"schedule"}
+    assert allowed("put_object", "outbox") == {"load", "finish"}
+    assert allowed("delete_object", "outbox") == set()
+    assert allowed("get_object", "outbox-2") == allowed("put_object", "outbox-2") == set()
+
+
 def test_items_are_deleted_only_by_what_starts_and_ends_runs(stack):
     delete = {"TableName": stack.outputs["Table"], "Key": ITEM}
     alone = functions_allowed(stack, "dynamodb", "delete_item", **delete)

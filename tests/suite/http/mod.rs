@@ -4,6 +4,7 @@ mod auth;
 mod batches;
 mod columns;
 mod for_each;
+mod formats;
 mod hostile;
 mod pace;
 mod paging;

@@ -1,10 +1,4 @@
 //! Reads files. One thread cuts each into blocks of whole records, and every core turns blocks into pages.
-//!
-//! ```text
-//! listing -> object -> text -> grid | json -> block -> pass -> source
-//!                   -> sheet -> text
-//!                   -> parquet ------------->
-//! ```
 
 mod block;
 mod changed;

@@ -74,6 +74,9 @@ impl<'a> Text<'a> {
     pub fn open(input: &Input) -> Result<Self> {
         let (reading, bytes) = (&input.task.reading, input.object.reader(0));
         let mut bytes: Box<dyn Read> = match input.compression {
+            Compression::Gzip if compression_of(&input.object.read_at(0, 2).map_err(damaged)?) != Compression::Gzip => {
+                return Err(Error::fail("this is not compressed with gzip; rename it, or set `compression: none`"));
+            }
             Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
             Compression::Zstd => Box::new(zstd::Decoder::with_buffer(bytes).map_err(damaged)?),
             _ => Box::new(bytes),

@@ -51,7 +51,7 @@ pub(in crate::plan) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<File
     let (path, label, format, territory) = (path?, label?, format?, Territory::of(reader.definition));
     let location = match territory.locate(&label) {
         _ if label == "-" && territory.folder.is_confined => {
-            return reader.wrong(path, "a stored pipeline has no standard output; name a file");
+            return reader.wrong(path, "a stored pipeline has no standard input or output; name a file");
         }
         Ok(location) => (label != "-").then_some(location),
         Err(message) => return reader.wrong(path, message),
