@@ -30,7 +30,8 @@ class Folder:
     def run(self, pipeline: Json) -> Json:
         (self / "p.yaml").write_text(json.dumps(pipeline))
         done = self.weir("run", "p.yaml", "--json")
-        assert done.stdout and "panicked" not in done.stderr, done.stderr
+        assert done.stdout, done.stderr
+        assert "panicked" not in done.stderr, done.stderr
         report: Json = json.loads(done.stdout)
         return report
 

@@ -77,9 +77,9 @@ impl Destination {
                 let own: Vec<SqlSink> = own.filter_map(plan::Sink::sql).cloned().collect();
                 sql::sink::open(own, id, &plan.context).await?
             }
-            Target::File(_) => {
-                Box::new(FileSink::open(own.filter_map(as_file).cloned().collect(), access, &plan.context.zone).await?)
-            }
+            Target::File(_) => Box::new(
+                FileSink::open(own.filter_map(plan::Sink::file).cloned().collect(), access, &plan.context.zone).await?,
+            ),
             Target::Dataset(_) => {
                 let own = own.filter_map(plan::Sink::dataset).cloned().collect();
                 access.storage.dataset_sink(own, &id.connection, &plan.context.zone)
@@ -103,14 +103,10 @@ pub async fn check_sink(plan: &Plan, access: &Access, sink: &plan::Sink, batch: 
 
 /// For each sink, the size of its file, or 0.
 pub fn file_sizes(plan: &Plan) -> Vec<u64> {
-    let about = |sink| match as_file(sink)?.location.as_ref()? {
+    let about = |sink: &plan::Sink| match sink.file()?.location.as_ref()? {
         Location::Local(path) => crate::reach(path).and_then(|path| path.metadata()).ok(),
         Location::S3(_) => None,
     };
     let size = |sink| about(sink).filter(Metadata::is_file).map(|about| about.len());
     plan.sinks.iter().map(|sink| size(sink).unwrap_or(0)).collect()
-}
-
-fn as_file(sink: &plan::Sink) -> Option<&plan::FileSink> {
-    if let Target::File(file) = &sink.target { Some(file) } else { None }
 }

@@ -71,7 +71,7 @@ impl Rereader {
         let columns = self.fields.clone().unwrap_or_else(|| self.decoder.names().map(Selection::column).collect());
         for (index, column) in columns.iter().enumerate() {
             if let Some((_, ty)) = provenance.inferred.iter().find(|(path, _)| *path == column.path) {
-                self.decoder.recall(index, *ty, syntax);
+                self.decoder.recall(index, *ty, if column.is_given() { Syntax::Json } else { syntax });
             }
         }
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use weir_connectors::{Counts, drafts_locally};
 use weir_core::Result;
-use weir_core::plan::{Origin, Plan, Target};
+use weir_core::plan::{Origin, Plan};
 
 use crate::leg::Leg;
 use crate::run::SourceState;
@@ -38,7 +38,7 @@ impl AtHand {
 fn needs_no_staging(plan: &Plan) -> bool {
     matches!(plan.source.origin, Origin::File(_))
         && !plan.sinks.is_empty()
-        && plan.sinks.iter().all(|sink| matches!(&sink.target, Target::File(file) if drafts_locally(file)))
+        && plan.sinks.iter().all(|sink| sink.file().is_some_and(drafts_locally))
         && plan.all_steps().all(|step| step.script().is_none())
 }
 

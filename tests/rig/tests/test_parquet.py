@@ -29,6 +29,7 @@ READ = {
         pa.array([{"tags": ["a", None], "by": [(1, dt.date(2024, 3, 9))]}], NESTED),
         {"tags": ["a", None], "by": {"1": "2024-03-09"}},
     ),
+    "span": (pa.array([dt.timedelta(seconds=5)], pa.duration("ns")), "PT5S"),
     "nothing": (pa.nulls(1), None),
 }
 
@@ -127,6 +128,14 @@ def test_no_rows_make_an_empty_file(folder, fields, names):
     table = pq.read_table(folder / "out.parquet")
     assert (table.column_names, table.num_rows) == (names, 0)
     assert folder.rows({"source": {"file": "out.parquet"}}) == []
+
+
+def test_a_few_bytes_that_stand_for_a_huge_record_are_refused(folder):
+    lists = pa.ListArray.from_arrays([0, 10_000_000], pa.nulls(10_000_000, pa.int8()))
+    pq.write_table(pa.table({"id": [1], "list": lists}), folder / "in.parquet")
+
+    assert "larger than 16 MB" in folder.error({"source": {"file": "in.parquet"}})
+    assert folder.rows({"source": {"file": "in.parquet", "fields": ["id"]}}) == [{"id": 1}]
 
 
 def test_a_damaged_file_is_refused_or_read_right(folder):

@@ -28,7 +28,7 @@ def test_cells_keep_their_types(folder, how):
         ["zip", "n", 2024, "day", "at", "time", "span", "ok", "mixed"],
         ["123", 1, 0.1, day, moment, dt.time(8, 5), dt.timedelta(hours=26), True, 7],
         [" "],
-        ["a\n\"b\",", 1234567890123456, 2, None, day, None, None, False, "x"],
+        ['a\n"b",', 1234567890123456, 2, None, day, None, None, False, "x"],
     )
     book.iso_dates = how == "ISO dates"
     book.epoch = CALENDAR_MAC_1904 if how == "from 1904" else book.epoch
@@ -74,6 +74,12 @@ def test_a_cell_without_a_sure_value_rejects_its_row(folder):
     assert (folder / "out.csv").read_text() == 'id,day\n"a\nb",\n1,x\n'
 
 
+def test_an_id_that_has_lost_digits_is_not_taken_for_a_float(folder):
+    book_of(["id", "mass"], [12, 2.5e20], [1234567890123456789, 1]).save(folder / "in.xlsx")
+
+    assert "row 3: `id`: the cell has the number 1.23" in folder.error(SOURCE)
+
+
 def test_the_first_sheet_that_is_shown_is_read_unless_one_is_named(folder):
     book = book_of(["hidden"])
     for name in ["March", "April"]:
@@ -109,7 +115,7 @@ def test_what_a_number_cannot_hold_is_written_as_text(folder):
         ("Int", 1000000000000000, "1000000000000000"),
         ("Numeric", "12.50", 12.5),
         ("Numeric", "0.1234567890123456", "0.1234567890123456"),
-        ("Float", 1e300, 1e300),
+        ("Float", 1e-300, 1e-300),
         ("Bool", True, True),
         ("Date", "2024-03-09", dt.datetime(2024, 3, 9)),
         ("Date", "1899-12-31", "1899-12-31"),
@@ -140,7 +146,11 @@ def test_a_workbook_is_a_decision_table_and_a_dictionary(folder):
     table.save(folder / "fees.xlsx")
     book_of(["code", "name"], ["de", "Germany"]).save(folder / "countries.xlsx")
     (folder / "rules.yaml").write_text("rules: [table: fees.xlsx]")
-    people = [{"country": "de", "age": 20}, {"country": "de", "age": 9}, {"country": "fr", "age": 9}]
+    people = [
+        {"country": "de", "age": 20},
+        {"country": "de", "age": 9},
+        {"country": "fr", "age": 9},
+    ]
     lookup = {"file": "countries.xlsx", "match": {"code": "country"}, "take": "name"}
 
     rows = folder.rows(

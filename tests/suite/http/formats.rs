@@ -72,6 +72,15 @@ fn the_types_of_a_reply_come_from_all_of_it() {
 }
 
 #[test]
+fn a_page_without_the_header_is_not_read_as_if_it_had_one() {
+    let api = Api::serve(|request| Reply::text(200, if request.index == 0 { "a,b\n1,2\n" } else { "3,4\n5,6\n" }));
+
+    let project = reading_at(&api, "/rows", &["format: csv", "paginate: {page: {param: page}}"], "");
+
+    project.run().failed_with(&["seems to have no header"]);
+}
+
+#[test]
 fn init_finds_the_records_and_the_format() {
     let api = Api::serve(|request| match request.path() {
         "/v1/orders" => Reply::json(json!({"meta": {"next": "b"}, "data": [{"id": 1, "customer": {"name": "Al"}}]})),

@@ -75,6 +75,10 @@ impl Sink {
         if let Target::Sql(sql) = &self.target { Some(sql) } else { None }
     }
 
+    pub fn file(&self) -> Option<&FileSink> {
+        if let Target::File(file) = &self.target { Some(file) } else { None }
+    }
+
     pub fn dataset(&self) -> Option<&DatasetSink> {
         if let Target::Dataset(dataset) = &self.target { Some(dataset) } else { None }
     }

@@ -20,9 +20,6 @@ use crate::mistake::Mistake;
 use crate::records::{FILE_MEMBER, PARENT_MEMBER, Selection};
 use crate::value::Type;
 
-/// What `fields` can read as `file.NAME`.
-const FILE_FACTS: [(&str, Type); 3] = [("path", Type::Text), ("modified", Type::Timestamp), ("line", Type::Int)];
-
 #[derive(Clone)]
 pub struct Source {
     pub origin: Origin,
@@ -98,7 +95,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) ->
     let settings = reader.settings(node, &[&kinds[..], &["fields", "incremental"]].concat())?;
     let has_parent = settings.get("http").and_then(|http| http.get("for_each")).is_some();
     let is_file = settings.get("file").is_some();
-    let fields = settings.get("fields").and_then(|node| read_fields(reader, node, has_parent, is_file));
+    let mut fields = settings.get("fields").and_then(|node| read_fields(reader, node, has_parent, is_file));
     if let Some(fields) = &fields {
         *schema = Schema { fields: fields.iter().map(Selection::declared).collect(), is_open: false };
     }
@@ -121,6 +118,10 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node, schema: &mut Schema) ->
     }
     reader.needs.params |= outer_params;
     let origin = origin?;
+    // In JSON, `file.path` may turn out to be a member of the records.
+    if matches!(&origin, Origin::File(file) if !file.reading.format.is_json()) {
+        fields.iter_mut().flatten().for_each(|field| field.ty = field.ty.or(field.file_fact()));
+    }
     let address = match &origin {
         Origin::Sql(sql) => address::read(reader, kind, node, Some(&sql.connection)),
         Origin::Mongo(mongo) => address::of_collection(reader, node, &mongo.server),
@@ -166,7 +167,7 @@ fn read_fields(reader: &mut Reader<'_>, node: &Node, has_parent: bool, is_file: 
         return reader.wrong(node, format!("`fields` takes 1 to {} columns", limits::COLUMNS));
     }
     for (given_name, node) in named {
-        let (mut path, mut ty) = reader.syntax(node, expr::parse_field).unwrap_or_default();
+        let (mut path, ty) = reader.syntax(node, expr::parse_field).unwrap_or_default();
         let name = match (given_name, &path) {
             (Some(name), _) => name.clone(),
             (None, Path(parts)) if let Some(Part::Key(name)) = parts.last() => name.clone(),
@@ -178,12 +179,12 @@ fn read_fields(reader: &mut Reader<'_>, node: &Node, has_parent: bool, is_file: 
         if has_parent && node.scalar().trim_start().starts_with("parent.") && !path.0.is_empty() {
             path.0[0] = Part::Key(PARENT_MEMBER.into());
         }
-        if let [Part::Key(owner), Part::Key(fact)] = &mut path.0[..]
-            && let Some((_, own)) = FILE_FACTS.iter().find(|(name, _)| name == fact)
-            && is_file
-            && node.scalar().trim_start().starts_with("file.")
-        {
-            (*owner, ty) = (FILE_MEMBER.into(), ty.or(Some(*own)));
+        if is_file && node.scalar().trim_start().starts_with("file.") && path.0.len() == 2 {
+            let fact = Selection {
+                path: Path(vec![Part::Key(FILE_MEMBER.into()), path.0[1].clone()]),
+                ..Selection::column("")
+            };
+            path = if fact.file_fact().is_some() { fact.path } else { path };
         }
         fields.push(Selection { name, path, ty });
     }

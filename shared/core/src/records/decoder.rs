@@ -46,6 +46,10 @@ impl Decoder {
         self.shape.has_rows
     }
 
+    pub fn fields(&self) -> Vec<Field> {
+        self.shape.columns.iter().map(|known| Field::new(&known.name, known.ty())).collect()
+    }
+
     pub fn width(&self) -> usize {
         self.shape.columns.len()
     }
@@ -69,12 +73,16 @@ impl Decoder {
     /// Gives rows that have types of their own the columns of all the rows so far.
     pub fn adopt(&mut self, rows: &Batch, faults: &mut Faults) -> Result<Batch, Error> {
         let columns = rows.fields.iter().map(|field| Known::new(&field.name, Some(field.ty))).collect();
-        let places = self.shape.merge(&Shape { columns, has_rows: false }, Syntax::Text);
+        let places = self.shape.merge(&Shape { columns, has_rows: rows.len > 0 }, Syntax::Text);
         self.check_width()?;
         let (zone, mut batch) = (&self.spelling.zone, Batch { len: rows.len, ..Batch::default() });
         for (index, known) in self.shape.columns.iter().enumerate() {
             let unchanged = |before: Value<'_>, after: Value<'_>| match is_rounded(before, after, zone) {
-                true => Err(misfit(before, known.ty(), zone)),
+                true => Err(format!(
+                    "{} does not fit {}, which other files have; give the column a type in `fields`",
+                    before.quoted(zone),
+                    known.ty()
+                )),
                 false => Ok(()),
             };
             batch.fields.push(Field::new(&known.name, known.ty()));
@@ -116,10 +124,12 @@ impl Decoder {
     /// Learns from a page without passing it on, so that any type can still change.
     pub fn survey(&mut self, cells: &Cells<'_>) -> Result<(), Error> {
         self.check_width()?;
-        for (index, known) in self.shape.columns.iter_mut().enumerate().filter(|(_, known)| known.declared.is_none()) {
+        self.shape.has_rows |= cells.rows() > 0;
+        for (index, known) in self.shape.columns.iter_mut().enumerate() {
             let (cells, syntax) = cells.column(index);
+            known.is_seen |= !cells.is_empty();
             for cell in cells.iter().flatten() {
-                if known.kind.is_final(syntax) {
+                if known.declared.is_some() || known.kind.is_final(syntax) {
                     break;
                 }
                 known.kind = known.kind.join(self.spelling.kind(cell, syntax), syntax);
@@ -192,9 +202,10 @@ fn convert(known: &mut Known, page: &Cells<'_>, index: usize, spelling: &Spellin
             }
             (Some((cell, notation)), Syntax::Text) => notation.read(cell, ty, zone, &mut scratch),
             (Some((cell, notation)), Syntax::Sheet) => sheet::read(cell, ty, notation, zone, &mut scratch),
-            (Some((cell, notation)), Syntax::Json) if is_string(cell) && ty != Type::Json => {
-                notation.read(json::string_in(cell, &mut unescaped), ty, zone, &mut scratch)
-            }
+            (Some((cell, notation)), Syntax::Json) if is_string(cell) => match json::string_in(cell, &mut unescaped) {
+                text if ty == Type::Json && !notation.is_null(text) => cast(value, ty, zone, &mut scratch[0]),
+                text => notation.read(text, ty, zone, &mut scratch),
+            },
             _ => cast(value, ty, zone, &mut scratch[0]),
         };
         column.push(converted.unwrap_or_else(|fault| {

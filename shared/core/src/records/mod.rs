@@ -48,6 +48,13 @@ impl Selection {
         matches!(self.path.0.first(), Some(Part::Key(member)) if [PARENT_MEMBER, FILE_MEMBER].contains(&&**member))
     }
 
+    /// The type of what it reads of its file, if it is `file.path` or the like.
+    pub fn file_fact(&self) -> Option<Type> {
+        let [Part::Key(owner), Part::Key(fact)] = &self.path.0[..] else { return None };
+        let facts = [("path", Type::Text), ("modified", Type::Timestamp), ("line", Type::Int)];
+        facts.into_iter().find(|(name, _)| owner == FILE_MEMBER && name == fact).map(|(_, ty)| ty)
+    }
+
     /// What is known of its column before any row is read.
     pub fn declared(&self) -> Field {
         Field::new(&self.name, self.ty.unwrap_or(Type::Null))

@@ -30,10 +30,16 @@ pub fn from_json(value: &str) -> String {
     }
 }
 
+/// A whole number past 2^53 that uses most of its digits, as an id does and 2.5e+20 does not.
+fn is_rounded_id(cell: &str) -> bool {
+    cell.split_once("e+").is_some_and(|(digits, _)| digits.len() > 10)
+}
+
 pub(super) fn kind(cell: &str) -> Kind {
     match cell.as_bytes() {
         [b'\'', ..] => Kind::Text,
         [b'#', ..] => Kind::Nothing,
+        _ if is_rounded_id(cell) => Kind::Nothing,
         [_, _, _, _, b'-', _, _, _, _, _] => Kind::Date,
         [_, _, _, _, b'-', _, _, b'-', ..] if cell.contains(':') => Kind::Timestamp,
         [_, _, b':', ..] => Kind::Time,
@@ -60,7 +66,7 @@ pub(super) fn read<'a>(
         None if cell.starts_with('#') => {
             Err(format!("the cell has the error {cell}; if it means NULL, list it in `null_values`"))
         }
-        None if ty != Type::Float && cell.contains("e+") => Err(format!(
+        None if ty != Type::Float && is_rounded_id(cell) => Err(format!(
             "the cell has the number {cell}, and a spreadsheet keeps only 15 digits of that; \
              save a long id as text, or read the column as Float"
         )),

@@ -17,6 +17,10 @@ use crate::reach;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Seen(BTreeMap<String, Sighting>);
 
+/// What one run changes in that. It is saved with each of its positions, so it leaves out what stays the same.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Amendments(BTreeMap<String, Option<Sighting>>);
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Sighting {
     /// While this is the same, so are the contents, and they need not be read.
@@ -31,23 +35,33 @@ impl Seen {
         self.0.is_empty()
     }
 
-    /// Notes all the `entries`, and gives those that are new or different. A file that is gone is remembered for as
-    /// long as there is room, since it may only be that its disk is not mounted.
-    pub(super) fn sift(&mut self, entries: Vec<Entry>, territory: &Territory) -> Result<Vec<Entry>> {
-        let (mut gone, mut changed) = (std::mem::take(&mut self.0), Vec::new());
+    /// Those of `entries` that are new or different, and what there is to note of them all. A file that is gone is
+    /// remembered for as long as there is room, since it may only be that its disk is not mounted.
+    pub(super) fn sift(self, entries: Vec<Entry>, territory: &Territory) -> Result<(Vec<Entry>, Amendments)> {
+        let (mut gone, mut changed, mut amendments, room) =
+            (self.0, Vec::new(), BTreeMap::new(), FILES - entries.len());
         for entry in entries {
             let key = digest(&entry.name, 16);
             let before = gone.remove(&key);
             let now = look(&entry, &territory.locate(&entry.name).map_err(Error::fail)?, before.as_ref());
             let now = now.map_err(|error| Error::fail(format!("cannot read {}: {error}", entry.name)))?;
-            changed.extend(before.is_none_or(|before| before.contents != now.contents).then_some(entry));
-            self.0.insert(key, now);
+            changed.extend(before.as_ref().is_none_or(|before| before.contents != now.contents).then_some(entry));
+            amendments.extend((before.as_ref() != Some(&now)).then_some((key, Some(now))));
         }
         let mut gone: Vec<_> = gone.into_iter().collect();
         gone.sort_by_key(|(_, sighting)| std::cmp::Reverse(sighting.modified));
-        gone.truncate(FILES - self.0.len());
-        self.0.extend(gone);
-        Ok(changed)
+        amendments.extend(gone.into_iter().skip(room).map(|(key, _)| (key, None)));
+        Ok((changed, Amendments(amendments)))
+    }
+
+    pub(super) fn amended(mut self, amendments: &Amendments) -> Self {
+        for (key, sighting) in amendments.0.clone() {
+            match sighting {
+                Some(sighting) => self.0.insert(key, sighting),
+                None => self.0.remove(&key),
+            };
+        }
+        self
     }
 }
 

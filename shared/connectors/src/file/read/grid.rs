@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use arrow_array::{Array, StringArray};
-use weir_core::Result;
 use weir_core::csv::{self, Cell, Row, Unended};
 use weir_core::limits::MB;
 use weir_core::records::{Cells, Decoder, Heading, Selection, Syntax};
 use weir_core::value::Fault;
 use weir_core::wording::counted;
+use weir_core::{Error, Result, plan};
 
 use super::header::{self, Header};
 use super::input::{Emit, Input, Position, Task};
@@ -19,6 +19,8 @@ pub struct Grid {
     pub heading: Heading,
     /// With `fields`, each column and its cell.
     picks: Option<Vec<(usize, usize)>>,
+    /// So one more at the end is no sign that the file is cut short.
+    has_short_rows: bool,
 }
 
 pub fn cut(
@@ -46,17 +48,30 @@ pub fn cut(
     if let rows @ 2.. = header.rows_passed_over {
         warnings.push(format!("{}: {rows} rows of several cells are above the header, and were not read", input.name));
     }
-    let (delimiter, names) = (header.delimiter, header.record_names());
+    if let Some(rival) = header.rival {
+        let [one, other] = [header.delimiter, rival].map(|it| char::from(it).escape_default());
+        let doubt = format!("`{one}` and `{other}` split its rows equally well; set `delimiter`");
+        match task.reading.header {
+            plan::Header::InFile => warnings.push(format!("{}: {doubt}, unless it is the first", input.name)),
+            plan::Header::Given(_) => return Err(Error::fail(doubt)),
+        }
+    }
     let picks = match &task.fields {
-        Some(_) if names.is_empty() => Some(Vec::new()),
+        Some(_) if header.names.is_empty() => Some(Vec::new()),
         Some(fields) => Some(header::picks(&header.names, fields)?),
         None => header.check_unique().map(|()| None)?,
     };
+    let Header { delimiter, names, has_short_rows, .. } = header;
     // A row of spaces has something in it only if it could be one value.
     let has_one_column = names.len() <= 1;
     let is_blank = |byte: &u8| *byte == delimiter || (!has_one_column && byte.is_ascii_whitespace());
-    let mut splitter =
-        Splitter::new(input, text, Some(Grid { heading: Heading { delimiter, names }, picks }), from, emit)?;
+    let mut splitter = Splitter::new(
+        input,
+        text,
+        Some(Grid { heading: Heading { delimiter, names }, picks, has_short_rows }),
+        from,
+        emit,
+    )?;
     splitter.warnings = warnings;
     while let Some(row) = next_row(&mut splitter.text, delimiter)? {
         match splitter.text.window()[..row.len].iter().all(is_blank) {
@@ -122,15 +137,12 @@ impl Grid {
             Some(picks) => picks.clone(),
             None => cells_of_columns(names, None, decoder)?,
         };
-        let (mut cells, mut found, mut escaped, mut has_short_row) =
-            (Cells::new(task.syntax()), Vec::new(), Vec::new(), false);
+        let (mut cells, mut found, mut escaped) = (Cells::new(task.syntax()), Vec::new(), Vec::new());
         for row in 0..rows.len() {
             let mut rest = csv::cells(rows.value(row), *delimiter);
             found.clear();
             found.extend(rest.by_ref().take(names.len()));
-            let is_short = found.len() < names.len();
-            let is_cut_short = is_short && !has_short_row && is_unended && row + 1 == rows.len();
-            has_short_row |= is_short;
+            let is_cut_short = found.len() < names.len() && is_unended && row + 1 == rows.len() && !self.has_short_rows;
             let has_more = rest.any(|cell| !matches!(cell, Cell::Empty | Cell::Text("")));
             if is_cut_short || has_more || found.iter().any(|cell| matches!(cell, Cell::Stray(_))) {
                 cells.reject_row(self.fault(rows.value(row), task.syntax()));
@@ -165,7 +177,7 @@ impl Grid {
             _ if cells().any(|cell| matches!(cell, Cell::Stray(_))) => {
                 return "text follows a closing quote; a quote inside quotes must be doubled".into();
             }
-            count if count < width => "it is the last and has no line break, so the file seems to be cut short",
+            count if count < width => "the file seems to be cut short in it; if not, end it with a line break",
             _ if syntax == Syntax::Sheet => "each column needs a name, and a title above the header needs `skip_rows`",
             _ => "a value with the delimiter in it needs quotes, and a title above the header needs `skip_rows`",
         };

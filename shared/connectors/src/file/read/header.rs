@@ -13,6 +13,10 @@ const SAMPLE_ROWS: usize = 100;
 
 pub struct Header {
     pub delimiter: u8,
+    /// Another that splits the rows just as well.
+    pub rival: Option<u8>,
+    /// Some of the first rows have fewer cells.
+    pub has_short_rows: bool,
     /// The rows up to and with the header.
     pub rows: usize,
     /// One for each cell, up to the last that is not empty.
@@ -26,8 +30,8 @@ struct Sample {
     delimiter: u8,
     skipped: usize,
     rows: Vec<Vec<String>>,
-    /// With the empty cells at the end.
-    widest: usize,
+    /// Of each, with the empty cells at its end. `None` for one that the file ends in without a line break.
+    widths: Vec<Option<usize>>,
 }
 
 impl Header {
@@ -48,27 +52,36 @@ impl Header {
             let row = row.unwrap_or_else(|| sample.row_after_title());
             ((named, sample.likelihood(row)), row, sample)
         });
-        let (_, row, sample) = judged.max_by_key(|(score, ..)| *score).expect("there is a delimiter");
-        if let plan::Header::Given(names) = &reading.header {
-            let names = if names.is_empty() { (0..sample.widest).map(unnamed).collect() } else { names.clone() };
-            return Self { delimiter: sample.delimiter, rows: sample.skipped, names, rows_passed_over: 0 };
+        let mut judged: Vec<_> = judged.collect();
+        judged.sort_by_key(|(score, _, sample)| (*score, Some(sample.delimiter.into()) != reading.notation.decimal));
+        let (score, row, sample) = judged.pop().expect("there is a delimiter");
+        let is_rival = |(other, row, rival): &(_, usize, Sample)| {
+            *other == score && rival.width(*row) > 1 && Some(rival.delimiter.into()) != reading.notation.decimal
+        };
+        let rival = judged.pop().filter(is_rival).map(|(.., rival)| rival.delimiter);
+        let (rows, names) = match &reading.header {
+            plan::Header::Given(names) if names.is_empty() => (0, vec![String::new(); sample.widest()]),
+            plan::Header::Given(names) => (0, names.clone()),
+            plan::Header::InFile => (row + 1, sample.rows.get(row).cloned().unwrap_or_default()),
+        };
+        let name = |(index, name): (usize, String)| if name.is_empty() { unnamed(index) } else { name };
+        let is_short = |(cells, width): (&Vec<String>, &Option<usize>)| {
+            !cells.is_empty() && width.is_some_and(|it| it < names.len())
+        };
+        Self {
+            delimiter: sample.delimiter,
+            rival,
+            rows: sample.skipped + rows,
+            rows_passed_over: sample.rows.iter().take(rows.saturating_sub(1)).filter(|cells| cells.len() > 1).count(),
+            has_short_rows: sample.rows.iter().zip(&sample.widths).skip(rows).any(is_short),
+            names: names.into_iter().enumerate().map(name).collect(),
         }
-        let names = sample.rows.get(row).cloned().unwrap_or_default();
-        let rows_passed_over = sample.rows.iter().take(row).filter(|cells| cells.len() > 1).count();
-        Self { delimiter: sample.delimiter, rows: sample.skipped + row + 1, names, rows_passed_over }
-    }
-
-    /// The names of all cells, for a row's record.
-    pub fn record_names(&self) -> Vec<String> {
-        let name = |(index, name): (usize, &String)| if name.is_empty() { unnamed(index) } else { name.clone() };
-        self.names.iter().enumerate().map(name).collect()
     }
 
     /// Without `fields`, every name is a column's.
     pub fn check_unique(&self) -> Result<()> {
-        let names = self.record_names();
         let mut seen = std::collections::HashSet::new();
-        match names.iter().find(|name| !seen.insert(*name)) {
+        match self.names.iter().find(|name| !seen.insert(*name)) {
             Some(name) => Err(twice(name)),
             None => Ok(()),
         }
@@ -118,14 +131,14 @@ impl Sample {
     fn take((mut head, is_all): (&[u8], bool), delimiter: u8, skipped: usize, is_sheet: bool) -> Self {
         let next = || {
             let row = csv::first_row(head, delimiter, is_all).ok()?;
-            Some(String::from_utf8_lossy(&head.split_off(..row.next)?[..row.len]))
+            Some((String::from_utf8_lossy(&head.split_off(..row.next)?[..row.len]), row.next > row.len))
         };
-        let (mut rows, mut widest, mut filled) = (Vec::new(), 0, 0);
-        for row in std::iter::from_fn(next).skip(skipped) {
+        let (mut rows, mut widths, mut filled) = (Vec::new(), Vec::new(), 0);
+        for (row, is_ended) in std::iter::from_fn(next).skip(skipped) {
             let shown = |text: &str| if is_sheet { sheet::shown(text) } else { text }.trim().to_owned();
             let mut cells: Vec<_> =
                 csv::cells(&row, delimiter).map(|it| shown(&it.text().unwrap_or_default())).collect();
-            widest = widest.max(cells.len());
+            widths.push(is_ended.then_some(cells.len()));
             while cells.pop_if(|cell| cell.is_empty()).is_some() {}
             filled += usize::from(!cells.is_empty());
             rows.push(cells);
@@ -133,7 +146,15 @@ impl Sample {
                 break;
             }
         }
-        Self { delimiter, skipped, rows, widest }
+        Self { delimiter, skipped, rows, widths }
+    }
+
+    fn width(&self, row: usize) -> usize {
+        self.rows.get(row).map_or(0, Vec::len)
+    }
+
+    fn widest(&self) -> usize {
+        self.rows.iter().zip(&self.widths).map(|(cells, width)| width.unwrap_or(cells.len())).max().unwrap_or(0)
     }
 
     /// The first row that names the most of `fields`, and how many that is.
@@ -162,7 +183,7 @@ impl Sample {
 
     /// How sure it is that this is the file's delimiter, if `header` is its header. Greater is surer.
     fn likelihood(&self, header: usize) -> (bool, usize, usize) {
-        let width = self.rows.get(header).map_or(0, Vec::len);
+        let width = self.width(header);
         let widths: Vec<_> = self.rows.iter().skip(header + 1).map(Vec::len).filter(|width| *width > 0).collect();
         let split = widths.iter().filter(|width| **width > 1).count();
         let splits_every_row = split > 1 && split == widths.len();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use weir_core::Result;
-use weir_core::json::{self, Part, Path};
+use weir_core::json::{self, Part};
 use weir_core::plan::{self, Compression, Format, Plan, Reading};
 use weir_core::records::{Decoder, FILE_MEMBER, PARENT_MEMBER, Selection, Shape, Syntax};
 use weir_core::value::Zone;
@@ -37,6 +37,8 @@ pub struct Input {
 pub enum Given {
     File {
         modified: jiff::Timestamp,
+        /// Where a JSON record of the run has its own `file.path`, say, that is what `fields` means in all of them.
+        own_facts: Vec<Part>,
     },
     /// The `for_each` row, as JSON.
     Parent(String),
@@ -76,8 +78,11 @@ impl Task {
         }
     }
 
-    pub fn is_typed(&self) -> bool {
-        self.fields.as_ref().is_some_and(|fields| fields.iter().all(|field| field.ty.is_some()))
+    /// For its types, or to learn whether `file.path` is a member of its JSON records.
+    pub fn needs_survey(&self) -> bool {
+        let is_open =
+            |field: &Selection| field.ty.is_none() || (self.reading.format.is_json() && field.file_fact().is_some());
+        self.fields.as_ref().is_none_or(|fields| fields.iter().any(is_open))
     }
 
     pub fn reads_given(&self) -> bool {
@@ -109,10 +114,10 @@ impl Input {
         if let Given::File { .. } = self.given { FILE_MEMBER } else { PARENT_MEMBER }
     }
 
-    /// As JSON. Where a JSON `record` has its own `file.path`, say, that is what `fields` means.
+    /// As JSON. A survey gives a JSON `record` only the facts that it has itself, and so learns which those are.
     pub fn given_value(&self, line: u64, record: Option<&str>) -> String {
-        let modified = match &self.given {
-            Given::File { modified } => modified,
+        let (modified, own_facts) = match &self.given {
+            Given::File { modified, own_facts } => (modified, own_facts),
             Given::Parent(row) => return row.clone(),
         };
         let facts = [
@@ -121,11 +126,13 @@ impl Input {
             ("line", line.to_string()),
         ];
         let member = |(name, value): &(&str, String)| {
-            let own =
-                record.and_then(|record| Path(["file", name].map(|key| Part::Key(key.into())).into()).get(record));
-            format!("\"{name}\":{}", own.unwrap_or(value))
+            let value = match record.filter(|_| self.is_surveyed || own_facts.contains(&Part::Key((*name).into()))) {
+                Some(record) => Part::member(Part::member(record, "file")?, name)?,
+                None => value,
+            };
+            Some(format!("\"{name}\":{value}"))
         };
-        format!("{{{}}}", facts.each_ref().map(member).join(","))
+        format!("{{{}}}", facts.iter().filter_map(member).collect::<Vec<_>>().join(","))
     }
 
     pub fn given_member(&self, line: u64, record: Option<&str>) -> String {

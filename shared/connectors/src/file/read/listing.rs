@@ -2,21 +2,21 @@
 
 use std::fs::{self, Metadata};
 use std::io;
-use std::path::Path;
 
 use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
 use weir_core::limits::FILES;
-use weir_core::plan::{FileSource, LocalPath, Location, ObjectName, Retry};
+use weir_core::plan::{FileSource, LocalPath, Location, ObjectName, Plan, Retry};
 use weir_core::wording::grouped;
 use weir_core::{Error, Result};
 
+use super::folder;
 use crate::file::{Buckets, Listed};
 use crate::source::save;
 use crate::{Access, Backoff, reach};
 
 /// As in a shell.
-const MATCHING: MatchOptions =
+pub const MATCHING: MatchOptions =
     MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: true };
 
 /// A file as it was when the run began.
@@ -30,8 +30,8 @@ pub struct Entry {
     pub version: String,
 }
 
-/// In the order of their names. Only a glob can match none.
-pub async fn list(settings: &FileSource, access: &Access) -> Result<Vec<Entry>> {
+/// In the order of their names. Only a glob can match none, and it matches none that the `plan` writes.
+pub async fn list(settings: &FileSource, plan: &Plan, access: &Access) -> Result<Vec<Entry>> {
     let FileSource { label, glob, territory, .. } = settings;
     let location = territory.locate(label).map_err(Error::fail)?;
     let pattern = match glob {
@@ -42,15 +42,24 @@ pub async fn list(settings: &FileSource, access: &Access) -> Result<Vec<Entry>> 
             (Err(error), None) => return Err(error),
         },
     };
-    let mut entries = match &location {
-        Location::Local(_) => in_folder(settings, pattern)?,
-        Location::S3(name) => in_bucket(&*access.storage.buckets()?, &name.bucket, pattern).await?,
-    };
-    if entries.len() > FILES {
-        return Err(Error::fail(format!("more than {} files match", grouped(FILES as u64))));
+    let outputs = plan.sinks.iter().chain(plan.callback_sinks()).filter_map(|sink| sink.file()?.location.as_ref());
+    match &location {
+        Location::Local(_) => {
+            let local = outputs.filter_map(|it| if let Location::Local(path) = it { Some(path) } else { None });
+            folder::matches(&territory.folder, pattern, local)
+        }
+        Location::S3(name) => {
+            let outputs: Vec<_> = outputs.collect();
+            let mut entries = in_bucket(&*access.storage.buckets()?, &name.bucket, pattern).await?;
+            entries.retain(|entry| territory.locate(&entry.name).ok().is_none_or(|it| !outputs.contains(&&it)));
+            entries.sort_by(|one, other| one.name.cmp(&other.name));
+            Ok(entries)
+        }
     }
-    entries.sort_by(|one, other| one.name.cmp(&other.name));
-    Ok(entries)
+}
+
+pub fn check_count(files: usize) -> Result<()> {
+    if files > FILES { Err(Error::fail(format!("more than {} files match", grouped(FILES as u64)))) } else { Ok(()) }
 }
 
 /// Tries `call` again as a database's work would be.
@@ -82,7 +91,7 @@ pub fn local_version(about: &Metadata) -> String {
     save(&(about.len(), about.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok())))
 }
 
-fn local_entry(name: &str, local: &LocalPath) -> io::Result<Option<Entry>> {
+pub fn local_entry(name: &str, local: &LocalPath) -> io::Result<Option<Entry>> {
     let about = fs::metadata(reach(local)?)?;
     let modified = about.modified()?.try_into().map_err(io::Error::other)?;
     Ok(about.is_file().then(|| Entry {
@@ -97,34 +106,6 @@ fn s3_entry(bucket: &str, Listed { key, size, modified, etag }: Listed) -> Entry
     Entry { name: ObjectName { bucket: bucket.into(), key }.to_string(), size, modified, version: etag }
 }
 
-fn in_folder(FileSource { territory, .. }: &FileSource, pattern: &Pattern) -> Result<Vec<Entry>> {
-    let (folder, mut entries) = (territory.folder.path.clone().unwrap_or_default(), Vec::new());
-    let whole = Path::new(&Pattern::escape(&folder.to_string_lossy())).join(pattern.as_str());
-    // No message may tell a stored pipeline of what a symbolic link leads to.
-    let unreadable = |name: &Path, error: &dyn std::fmt::Display| match territory.folder.is_confined {
-        true => Error::fail(format!("cannot read all that matches: {error}")),
-        false => Error::fail(format!("cannot read {}: {error}", name.display())),
-    };
-    let walk = MatchOptions { require_literal_leading_dot: false, ..MATCHING };
-    let visible =
-        Pattern::new(&whole.components().collect::<std::path::PathBuf>().to_string_lossy()).map_err(Error::fail)?;
-    for path in glob::glob_with(&whole.to_string_lossy(), walk).map_err(Error::fail)? {
-        let path = path.map_err(|error| unreadable(error.path(), error.error()))?;
-        let path: std::path::PathBuf = path.components().collect();
-        let name =
-            path.strip_prefix(&folder).ok().filter(|_| Path::new(pattern.as_str()).is_relative()).unwrap_or(&path);
-        let text = name.to_str().ok_or_else(|| unreadable(name, &"its name is not UTF-8"))?;
-        if visible.matches_path_with(&path, MATCHING) && !is_lock(text) {
-            let local = territory.folder.locate(text).map_err(Error::fail)?;
-            entries.extend(local_entry(text, &local).map_err(|error| unreadable(name, &error))?);
-        }
-        if entries.len() > FILES {
-            break;
-        }
-    }
-    Ok(entries)
-}
-
 async fn in_bucket(buckets: &dyn Buckets, bucket: &str, pattern: &Pattern) -> Result<Vec<Entry>> {
     let keys = &pattern.as_str()[format!("s3://{bucket}/").len()..];
     let prefix =
@@ -135,7 +116,8 @@ async fn in_bucket(buckets: &dyn Buckets, bucket: &str, pattern: &Pattern) -> Re
         // Consoles make a folder as an empty object whose key ends in a slash.
         let page = page.into_iter().map(|listed| s3_entry(bucket, listed)).filter(|it| !it.name.ends_with('/'));
         entries.extend(page.filter(|entry| pattern.matches_with(&entry.name, MATCHING) && !is_lock(&entry.name)));
-        if next.is_none() || entries.len() > FILES {
+        check_count(entries.len())?;
+        if next.is_none() {
             return Ok(entries);
         }
         token = next;
@@ -143,6 +125,6 @@ async fn in_bucket(buckets: &dyn Buckets, bucket: &str, pattern: &Pattern) -> Re
 }
 
 /// Excel keeps `~$NAME` beside a workbook that is open.
-fn is_lock(name: &str) -> bool {
+pub fn is_lock(name: &str) -> bool {
     name.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("~$"))
 }

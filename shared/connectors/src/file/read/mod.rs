@@ -2,6 +2,7 @@
 
 mod block;
 mod changed;
+mod folder;
 mod grid;
 mod header;
 mod input;

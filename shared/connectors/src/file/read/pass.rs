@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinHandle;
+use weir_core::json::Part;
 use weir_core::limits::MB;
 use weir_core::plan::{Compression, Territory};
 use weir_core::records::Decoder;
@@ -53,7 +54,8 @@ pub struct Pass {
 struct Cutter {
     files: Arc<Files>,
     decoder: Decoder,
-    is_survey: bool,
+    /// As in [`Given::File`].
+    own_facts: Option<Vec<Part>>,
     runtime: Handle,
     room: Arc<Semaphore>,
     pieces: mpsc::UnboundedSender<Result<Pending>>,
@@ -67,10 +69,23 @@ impl Files {
 }
 
 impl Pass {
-    pub fn start(files: &Arc<Files>, from: (usize, Position), decoder: &Decoder, is_survey: bool) -> Result<Self> {
+    /// Until the `own_facts` are known, it is a survey.
+    pub fn start(
+        files: &Arc<Files>,
+        from: (usize, Position),
+        decoder: &Decoder,
+        own_facts: Option<&[Part]>,
+    ) -> Result<Self> {
         let ((sender, pieces), room) = (mpsc::unbounded_channel(), Arc::new(Semaphore::new(files.room())));
         let (files, decoder, runtime) = (files.clone(), decoder.clone(), Handle::current());
-        let cutter = Cutter { files, decoder, is_survey, runtime, room: room.clone(), pieces: sender };
+        let cutter = Cutter {
+            files,
+            decoder,
+            own_facts: own_facts.map(Into::into),
+            runtime,
+            room: room.clone(),
+            pieces: sender,
+        };
         std::thread::Builder::new().stack_size(8 * MB).spawn(move || cutter.cut_all(from)).map_err(Error::retry)?;
         Ok(Self { pieces, first: None, room })
     }
@@ -115,8 +130,8 @@ impl Cutter {
             name: entry.name.clone(),
             object: object.map_err(|error| error.at(&entry.name))?.into(),
             compression: task.reading.compression.unwrap_or(Compression::of(&entry.name)),
-            given: Given::File { modified: entry.modified },
-            is_surveyed: self.is_survey,
+            given: Given::File { modified: entry.modified, own_facts: self.own_facts.clone().unwrap_or_default() },
+            is_surveyed: self.own_facts.is_none(),
         });
         input.cut(from, &mut |block| self.hand_on(index, block))
     }
@@ -124,7 +139,7 @@ impl Cutter {
     fn hand_on(&self, file: usize, mut block: Block) -> Result<()> {
         let weight = (1 + block.bytes / (2 * MB)).min(self.files.room());
         let permit = self.runtime.block_on(self.room.clone().acquire_many_owned(weight as u32)).map_err(Error::fail)?;
-        let (mut decoder, is_survey) = (self.decoder.clone(), self.is_survey);
+        let (mut decoder, is_survey) = (self.decoder.clone(), block.input.is_surveyed);
         let (next, bytes_read) = if block.is_last {
             ((file + 1, Position::default()), 0)
         } else {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use weir_core::limits::{MB, REPLY_BYTES, REPLY_VALUES};
 use weir_core::records::Decoder;
-use weir_core::rows::Batch;
+use weir_core::rows::{Batch, Field, find_name};
+use weir_core::value::Type;
 use weir_core::wording::grouped;
 use weir_core::{Error, Result};
 
@@ -36,7 +37,8 @@ pub fn read_reply(
         bytes += block.bytes;
         check(block.after.rows_read as usize * 3, bytes).map(|()| blocks.push(block))
     })?;
-    if !task.is_typed() && !decoder.has_rows() {
+    let before = decoder.has_rows().then(|| decoder.fields());
+    if task.needs_survey() && before.is_none() {
         blocks.iter_mut().try_for_each(|block| block.survey(decoder))?;
     }
     let (mut pages, mut warnings) = (Vec::new(), Vec::new());
@@ -45,7 +47,22 @@ pub fn read_reply(
         check(block.after.rows_read as usize * (decoder.width() + 2), bytes).map_err(|error| error.at(name))?;
         warnings.append(&mut block.warnings);
     }
-    Ok((joined(pages)?, warnings))
+    let page = joined(pages)?;
+    match before.filter(|_| page.batch.len > 0).and_then(|before| misfit(task, &before, &page)) {
+        Some(why) => Err(Error::fail(why).at(name)),
+        None => Ok((page, warnings)),
+    }
+}
+
+/// Why a page cannot follow rows that had the columns `before`.
+fn misfit(task: &Task, before: &[Field], page: &Page) -> Option<String> {
+    let is_known = |name: &String| find_name(before.iter().map(|field| field.name.as_str()), name).is_some();
+    if task.fields.is_none() && page.originals.heading.as_ref().is_some_and(|it| !it.names.iter().any(is_known)) {
+        return Some("its first row has none of the earlier pages' names, so it seems to have no header".into());
+    }
+    let holds = |old: Type, new: Type| old == Type::Null || old.is_a(new) || old.widens_to(new);
+    let (old, new) = before.iter().zip(&page.batch.fields).find(|(old, new)| !holds(old.ty, new.ty))?;
+    Some(format!("`{}` is not {}, as it was on earlier pages; give it a type in `fields`", new.name, old.ty))
 }
 
 fn check(values: usize, bytes: usize) -> Result<()> {

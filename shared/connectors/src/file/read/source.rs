@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use weir_core::json::Part;
 use weir_core::limits::REMARKS;
 use weir_core::plan::{self, Plan};
-use weir_core::records::{Cells, Decoder, Selection, Shape};
+use weir_core::records::{Cells, Decoder, Selection, Shape, Syntax};
 use weir_core::redact::Redactor;
 use weir_core::{Error, Result};
 
-use super::changed::Seen;
+use super::changed::{Amendments, Seen};
 use super::input::{Position, Task};
 use super::listing::{Entry, list};
 use super::pass::{Files, Pass};
@@ -23,6 +24,8 @@ const SURVEY_STRETCH: usize = 64;
 pub struct FileSource {
     files: Arc<Files>,
     state: State,
+    /// By earlier runs, if `changed` is set.
+    seen: Option<Seen>,
     decoder: Decoder,
     /// Under way from where `state` is.
     pass: Option<Pass>,
@@ -38,8 +41,9 @@ struct State {
     file: usize,
     #[serde(flatten)]
     position: Position,
-    /// What `changed` will remember.
-    seen: Seen,
+    amendments: Amendments,
+    /// The columns, such as `file.path`, that some JSON record has a member for.
+    own_facts: Vec<Part>,
     warnings: Vec<String>,
 }
 
@@ -63,18 +67,23 @@ impl FileSource {
         let task = Task::new(&settings.reading, fields, plan);
         let (entries, mut state, shape) = match saved {
             Some(Checkpoint { entries, state, shape }) => (entries, state, Some(shape)),
-            None => (None, State { is_surveying: !task.is_typed(), ..State::default() }, None),
+            None => (None, State { is_surveying: task.needs_survey(), ..State::default() }, None),
         };
+        let seen = if settings.is_changed { Some(access.storage.remembered().await?.files) } else { None };
         let entries = match entries {
             Some(entries) => {
                 entries.into_iter().map(|it| Entry { name: plan.redactor.reveal(&it.name), ..it }).collect()
             }
-            None => wanted(settings, access, &mut state.seen).await.map_err(|error| error.at(&settings.label))?,
+            None => {
+                let wanted = wanted(settings, plan, access, seen.clone()).await.map_err(|it| it.at(&settings.label))?;
+                state.amendments = wanted.1;
+                wanted.0
+            }
         };
         let lanes = plan.parallel.min(std::thread::available_parallelism().map_or(1, usize::from));
         let (decoder, territory, access) = (task.decoder(shape), settings.territory.clone(), access.clone());
         let (files, redactor) = (Arc::new(Files { task, entries, territory, access, lanes }), plan.redactor.clone());
-        Ok(Self { files, state, decoder, pass: None, bytes_read: 0, is_done: false, redactor })
+        Ok(Self { files, state, seen, decoder, pass: None, bytes_read: 0, is_done: false, redactor })
     }
 
     /// The name of a file that has no bytes at all.
@@ -92,12 +101,31 @@ impl FileSource {
         self.state.file >= self.files.entries.len()
     }
 
+    fn end_survey(&mut self) {
+        let (task, unseen) = (&self.files.task, self.decoder.unseen().collect::<Vec<_>>());
+        for (column, field) in task.fields.iter().flatten().enumerate().filter(|_| task.reading.format.is_json()) {
+            match field.file_fact() {
+                Some(ty) if unseen.contains(&column) || !self.decoder.has_rows() => {
+                    self.decoder.recall(column, ty, Syntax::Json)
+                }
+                Some(_) => self.state.own_facts.extend(field.path.0.last().cloned()),
+                None => {}
+            }
+        }
+        (self.state.is_surveying, self.state.file, self.pass) = (false, 0, None);
+    }
+
     /// Of the next block. After an error, the next call starts a new pass.
     async fn page(&mut self) -> Result<Page> {
-        let State { file, position, is_surveying, warnings, .. } = &mut self.state;
+        let State { file, position, is_surveying, own_facts, warnings, .. } = &mut self.state;
         let pass = match &mut self.pass {
             Some(pass) => pass,
-            none => none.insert(Pass::start(&self.files, (*file, *position), &self.decoder, *is_surveying)?),
+            none => none.insert(Pass::start(
+                &self.files,
+                (*file, *position),
+                &self.decoder,
+                (!*is_surveying).then_some(&own_facts[..]),
+            )?),
         };
         let piece = pass.next().await.inspect_err(|_| self.pass = None)?;
         let merged = self.decoder.merge(&piece.decoder, self.files.task.syntax());
@@ -110,16 +138,19 @@ impl FileSource {
     }
 }
 
-async fn wanted(settings: &plan::FileSource, access: &Access, seen: &mut Seen) -> Result<Vec<Entry>> {
-    let entries = list(settings, access).await?;
-    if !settings.is_changed {
-        return if entries.is_empty() { Err(Error::fail("no file matches")) } else { Ok(entries) };
+/// `seen` is there if only changed files are wanted.
+async fn wanted(
+    settings: &plan::FileSource,
+    plan: &Plan,
+    access: &Access,
+    seen: Option<Seen>,
+) -> Result<(Vec<Entry>, Amendments)> {
+    let (entries, territory) = (list(settings, plan, access).await?, settings.territory.clone());
+    match seen {
+        Some(seen) => tokio::task::spawn_blocking(move || seen.sift(entries, &territory)).await.map_err(Error::fail)?,
+        None if entries.is_empty() => Err(Error::fail("no file matches")),
+        None => Ok((entries, Amendments::default())),
     }
-    let (mut before, territory) = (access.storage.remembered().await?.files, settings.territory.clone());
-    let sift = move || before.sift(entries, &territory).map(|changed| (changed, before));
-    let (changed, now) = tokio::task::spawn_blocking(sift).await.map_err(Error::fail)??;
-    *seen = now;
-    Ok(changed)
 }
 
 #[async_trait]
@@ -128,7 +159,7 @@ impl Source for FileSource {
         let mut surveyed = 0;
         while self.state.is_surveying {
             if self.is_through() {
-                (self.state.is_surveying, self.state.file, self.pass) = (false, 0, None);
+                self.end_survey();
             } else if surveyed == SURVEY_STRETCH {
                 return Ok(Page::default());
             } else {
@@ -160,7 +191,7 @@ impl Source for FileSource {
     }
 
     fn harvest(&self) -> Harvest {
-        Harvest { files: self.state.seen.clone(), ..Harvest::default() }
+        Harvest { files: self.seen.clone().unwrap_or_default().amended(&self.state.amendments), ..Harvest::default() }
     }
 
     fn share_read(&self) -> Option<f64> {

@@ -45,7 +45,14 @@ pub fn header(file: &FileSink, fields: &[Field]) -> Result<Vec<u8>> {
 
 /// The values that CSV in this encoding cannot hold.
 pub fn unfit(file: &FileSink, column: &Column, zone: &Zone) -> Faults {
-    let check = |_: Value<'_>, text: Value<'_>| encode(file, text.to_text(zone)?).map(drop);
+    let check = |_: Value<'_>, text: Value<'_>| {
+        // Some encodings write a character that they lack as a like one, such as `¥` as a backslash.
+        let (text, encoding) = (text.to_text(zone)?, file.encoding);
+        match encoding.decode_without_bom_handling(&encode(file, text.clone())?).0 == text {
+            true => Ok(()),
+            false => Err(lacking(file, &text)),
+        }
+    };
     match column {
         Column::Blob(_) => column.cast(Type::Text, zone, check).1,
         Column::Text(_) | Column::Json(_) if file.encoding != UTF_8 => column.cast(Type::Text, zone, check).1,
@@ -53,15 +60,15 @@ pub fn unfit(file: &FileSink, column: &Column, zone: &Zone) -> Faults {
     }
 }
 
+fn lacking(file: &FileSink, text: &str) -> Fault {
+    format!("{} has a character that {} lacks", Value::Text(text).quoted(&Zone::UTC), file.encoding.name())
+}
+
 fn encode(file: &FileSink, text: String) -> Result<Vec<u8>, Fault> {
     match file.encoding.encode(&text) {
         _ if file.encoding == UTF_8 => Ok(text.into()),
         (bytes, _, false) => Ok(bytes.into()),
-        _ => Err(format!(
-            "{} has a character that {} lacks",
-            Value::Text(&text).quoted(&Zone::UTC),
-            file.encoding.name()
-        )),
+        _ => Err(lacking(file, &text)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The settings of a `file` sink.
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 use super::format::{self, CSV, Compression, Format, GRIDS, Only, XLSX, setting};
 use super::{Location, Territory, path_and_settings, read_path};
@@ -73,6 +73,10 @@ pub(in crate::plan) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<File
 
 fn parse_encoding(label: &str) -> Result<&'static Encoding, String> {
     let encoding = format::parse_encoding(label)?;
+    // Browsers take ascii and latin1 for windows-1252, which has more characters than either.
+    if encoding == WINDOWS_1252 && !label.contains("1252") {
+        return Err(format!("weir does not write `{label}`; windows-1252 and utf-8 have all its characters"));
+    }
     let cannot =
         || format!("weir does not write {}; `spreadsheet: true` makes a file that Excel opens", encoding.name());
     (encoding.output_encoding() == encoding).then_some(encoding).ok_or_else(cannot)

@@ -9,7 +9,9 @@ use bytes::Bytes;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::errors::ParquetError;
+use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::reader::{ChunkReader, Length};
+use weir_core::limits::{MB, RECORD_BYTES};
 use weir_core::records::Selection;
 use weir_core::rows::{Field, find_name};
 use weir_core::value::{Type, Value};
@@ -23,8 +25,7 @@ use super::text::other_kind;
 use crate::Page;
 use crate::sql::{Cell, Gatherer, Layout, Record};
 
-/// Few enough that rows of a megabyte each fit in memory.
-const BATCH_ROWS: usize = 256;
+const BATCH_ROWS: u64 = 1024;
 
 struct Chunks(Arc<Object>);
 
@@ -67,8 +68,9 @@ pub fn cut(input: &Arc<Input>, from: Position, emit: Emit<'_>) -> Result<()> {
     let (groups, offset) = groups_from(&footer, rows_read);
     let (projection, rows) =
         (ProjectionMask::roots(footer.parquet_schema(), read.clone()), footer.metadata().file_metadata().num_rows());
+    let batch_rows = batch_rows(&footer, &projection)?;
     let reader = ParquetRecordBatchReaderBuilder::new_with_metadata(chunks, footer).with_projection(projection);
-    let reader = reader.with_row_groups(groups).with_offset(offset).with_batch_size(BATCH_ROWS).build();
+    let reader = reader.with_row_groups(groups).with_offset(offset).with_batch_size(batch_rows).build();
     for batch in reader.map_err(damaged)? {
         let batch = batch.map_err(|error| damaged(error).at(format_args!("after row {rows_read}")))?;
         let mut arrays = vec![None; columns.len()];
@@ -88,7 +90,6 @@ pub fn cut(input: &Arc<Input>, from: Position, emit: Emit<'_>) -> Result<()> {
     emit_page(gatherer.page(), rows_read, true)
 }
 
-/// Only Parquet's own types count, and not those that Arrow may have noted beside them.
 fn footer(chunks: &Chunks) -> Result<ArrowReaderMetadata> {
     let start = chunks.0.read_at(0, 32).map_err(Error::fail)?;
     if !start.starts_with(b"PAR") {
@@ -104,7 +105,7 @@ fn footer(chunks: &Chunks) -> Result<ArrowReaderMetadata> {
 fn layout(input: &Input, columns: &[(String, Option<Type>)]) -> Result<(Layout, Vec<usize>)> {
     let names = || columns.iter().map(|(name, _)| name.as_str());
     let find = |name: &str| match find_name(names(), name).map(|cell| (cell, &columns[cell])) {
-        _ if name == input.given_name() => Ok((columns.len(), Field::new(name, Type::Json))),
+        None if name == input.given_name() => Ok((columns.len(), Field::new(name, Type::Json))),
         Some((cell, (name, Some(ty)))) => Ok((cell, Field::new(name, *ty))),
         Some(_) => Err(Error::fail(format!("weir does not read the type of `{name}`; `fields` can leave it out"))),
         None => Err(Error::fail(format!("the file has no column `{name}`{}", or_else(name, names())))),
@@ -116,6 +117,22 @@ fn layout(input: &Input, columns: &[(String, Option<Type>)]) -> Result<(Layout, 
     let layout = Layout::of_source(&fields, &input.task.zone, find)?;
     let read = (0..columns.len()).filter(|cell| layout.originals.iter().any(|pick| pick.cell == *cell)).collect();
     Ok((layout, read))
+}
+
+/// As many rows as make a record's worth of memory, on average. Lists and runs let a few bytes stand for gigabytes.
+fn batch_rows(footer: &ArrowReaderMetadata, projection: &ProjectionMask) -> Result<usize> {
+    let row_bytes = |group: &RowGroupMetaData| {
+        let read = group.columns().iter().enumerate().filter(|(leaf, _)| projection.leaf_included(*leaf));
+        let bytes = read.map(|(_, it)| (it.uncompressed_size() as u64).max((it.num_values() as u64).saturating_mul(2)));
+        bytes.fold(0, u64::saturating_add) / group.num_rows().max(1) as u64
+    };
+    match RECORD_BYTES as u64 / footer.metadata().row_groups().iter().map(row_bytes).fold(1, u64::max) {
+        0 => Err(Error::fail(format!(
+            "its records are larger than {} MB; `fields` can leave columns out",
+            RECORD_BYTES / MB
+        ))),
+        rows => Ok(rows.min(BATCH_ROWS) as usize),
+    }
 }
 
 /// The row groups that have the rows after the first `rows`, and how many of those they start with.

@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Date32Type, Decimal128Type, Decimal256Type, DecimalType, Float16Type, Float32Type, Float64Type, Int8Type,
-    Int16Type, Int32Type, Int64Type, Time32MillisecondType, Time64MicrosecondType, Time64NanosecondType,
-    TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType, UInt8Type, UInt16Type, UInt32Type,
-    UInt64Type,
+    Date32Type, Decimal128Type, Decimal256Type, DecimalType, DurationMicrosecondType, DurationMillisecondType,
+    DurationNanosecondType, DurationSecondType, Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
+    Int64Type, Time32MillisecondType, Time64MicrosecondType, Time64NanosecondType, TimestampMicrosecondType,
+    TimestampMillisecondType, TimestampNanosecondType, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
 };
 use arrow_array::{Array, ArrayRef};
-use arrow_schema::TimeUnit::{Microsecond, Millisecond, Nanosecond};
+use arrow_schema::TimeUnit::{Microsecond, Millisecond, Nanosecond, Second};
 use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::arrow::parquet_to_arrow_schema;
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use weir_core::json;
 use weir_core::limits::{MB, NUMERIC_DIGITS, RECORD_BYTES};
 use weir_core::value::calendar::{DAY, checked_date, checked_moment};
-use weir_core::value::{Decimal, Digits, Type, Value, Zone};
+use weir_core::value::{Decimal, Digits, Interval, Type, Value, Zone};
 
-use crate::sql::cell::{self, Cell, unfit, unreadable};
+use crate::sql::cell::{self, Cell, Unfit, unfit, unreadable};
 
 /// The schema to read with. A view of a text that a dictionary repeats takes no more memory, and Spark's INT96 in
 /// nanoseconds would wrap around after the year 2262.
@@ -39,7 +40,15 @@ pub fn wanted(footer: &ArrowReaderMetadata) -> SchemaRef {
         Arc::new(field.as_ref().clone().with_data_type(ty))
     }
     let mut leaves = footer.parquet_schema().columns().iter().map(|column| column.physical_type());
-    Schema::new(footer.schema().fields().iter().map(|field| want(field, &mut leaves)).collect::<Fields>()).into()
+    // Parquet holds a duration as a bare number, and only Arrow's note tells its unit.
+    let noted =
+        parquet_to_arrow_schema(footer.parquet_schema(), footer.metadata().file_metadata().key_value_metadata());
+    let field =
+        |(at, field): (usize, _)| match (want(field, &mut leaves), noted.as_ref().map(|noted| &noted.fields()[at])) {
+            (_, Ok(noted)) if matches!(noted.data_type(), DataType::Duration(_)) => noted.clone(),
+            (wanted, _) => wanted,
+        };
+    Schema::new(footer.schema().fields().iter().enumerate().map(field).collect::<Fields>()).into()
 }
 
 /// Each name and type, if weir has one for it.
@@ -72,6 +81,7 @@ fn type_of(ty: &DataType) -> Option<Type> {
         DataType::Date32 => Type::Date,
         DataType::Time32(_) | DataType::Time64(_) => Type::Time,
         DataType::Timestamp(..) => Type::Timestamp,
+        DataType::Duration(_) => Type::Interval,
         DataType::List(_) | DataType::Struct(_) | DataType::Map(..) => Type::Json,
         // Among them an interval, whose months the reader drops.
         _ => return None,
@@ -131,6 +141,12 @@ pub fn cell<'a>(array: &'a ArrayRef, row: usize, ty: Type, zone: &Zone, scratch:
             };
             timestamp(nanos, utc.is_some(), zone)
         }
+        DataType::Duration(unit) => duration(match unit {
+            Second => i128::from(value!(DurationSecondType)) * 1_000_000_000,
+            Millisecond => i128::from(value!(DurationMillisecondType)) * 1_000_000,
+            Microsecond => i128::from(value!(DurationMicrosecondType)) * 1000,
+            Nanosecond => value!(DurationNanosecondType).into(),
+        }),
         DataType::List(_) | DataType::Struct(_) | DataType::Map(..) => {
             scratch.clear();
             write_json(array, row, zone, scratch)?;
@@ -161,6 +177,13 @@ fn time<'a>(nanos: i128) -> Cell<'a> {
     }
 }
 
+fn duration<'a>(nanos: i128) -> Cell<'a> {
+    match i64::try_from(nanos / 1000) {
+        Ok(micros) if nanos % 1000 == 0 => Ok(Value::Interval(Interval { micros, ..Interval::default() })),
+        _ => unfit(format_args!("{nanos} ns"), "is no Interval of microseconds"),
+    }
+}
+
 fn timestamp<'a>(nanos: i128, is_instant: bool, zone: &Zone) -> Cell<'a> {
     match i64::try_from(nanos / 1000).ok().and_then(checked_moment) {
         None => out_of_range(),
@@ -173,39 +196,36 @@ fn timestamp<'a>(nanos: i128, is_instant: bool, zone: &Zone) -> Cell<'a> {
     }
 }
 
-fn write_json(array: &ArrayRef, row: usize, zone: &Zone, out: &mut String) -> Result<(), Box<cell::Unfit>> {
+fn write_json(array: &ArrayRef, row: usize, zone: &Zone, out: &mut String) -> Result<(), Box<Unfit>> {
     let items = |offsets: &[i32]| offsets[row] as usize..offsets[row + 1] as usize;
-    let (ends, members): (_, Vec<(Option<String>, _, _)>) = match array.data_type() {
+    let ends = match array.data_type() {
         _ if out.len() > RECORD_BYTES => {
             return unreadable(format_args!("the record is larger than {} MB", RECORD_BYTES / MB)).map(drop);
         }
-        DataType::List(_) if array.is_valid(row) => {
-            let list = array.as_list::<i32>();
-            (['[', ']'], items(list.offsets()).map(|at| (None, list.values(), at)).collect())
-        }
-        DataType::Struct(fields) if array.is_valid(row) => {
-            let members = fields.iter().zip(array.as_struct().columns());
-            (['{', '}'], members.map(|(field, values)| (Some(field.name().clone()), values, row)).collect())
-        }
-        DataType::Map(..) if array.is_valid(row) => {
-            let map = array.as_map();
-            let member = |at| {
-                let key = cell(map.keys(), at, Type::Text, zone, &mut String::new())?.text_if_any(zone);
-                Ok((Some(key.unwrap_or_default()), map.values(), at))
-            };
-            (['{', '}'], items(map.offsets()).map(member).collect::<Result<_, Box<_>>>()?)
-        }
+        DataType::List(_) if array.is_valid(row) => ['[', ']'],
+        DataType::Struct(_) | DataType::Map(..) if array.is_valid(row) => ['{', '}'],
         _ => {
-            return cell(array, row, Type::Blob, zone, &mut String::new())
-                .map(|value| value.write_json(zone, out))
-                .map_err(|unfit| unfit.nested().into());
+            let written = cell(array, row, Type::Blob, zone, &mut String::new()).map(|it| it.write_json(zone, out));
+            return written.map_err(|unfit| unfit.nested().into());
         }
     };
     out.push(ends[0]);
-    for (index, (name, values, at)) in members.into_iter().enumerate() {
-        out.push_str(if index > 0 { "," } else { "" });
-        out.extend(name.map(|name| json::string(&name) + ":"));
-        write_json(values, at, zone, out)?;
+    let start = out.len();
+    let mut write = |name: Option<&str>, values, at| {
+        out.push_str(if out.len() > start { "," } else { "" });
+        out.extend(name.map(|name| json::string(name) + ":"));
+        write_json(values, at, zone, out)
+    };
+    if let Some(list) = array.as_list_opt::<i32>() {
+        items(list.offsets()).try_for_each(|at| write(None, list.values(), at))?;
+    } else if let Some(map) = array.as_map_opt() {
+        for at in items(map.offsets()) {
+            let key = cell(map.keys(), at, Type::Text, zone, &mut String::new())?.text_if_any(zone);
+            write(Some(&key.unwrap_or_default()), map.values(), at)?;
+        }
+    } else {
+        let mut members = array.as_struct().fields().iter().zip(array.as_struct().columns());
+        members.try_for_each(|(field, values)| write(Some(field.name()), values, row))?;
     }
     out.push(ends[1]);
     Ok(())
