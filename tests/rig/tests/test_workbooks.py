@@ -95,6 +95,18 @@ def test_the_first_sheet_that_is_shown_is_read_unless_one_is_named(folder):
     assert "not `April`" in folder.succeeded(source())["warnings"][0]
     assert folder.rows(source(sheet="april")) == [{"month": "April"}]
     assert "has `Sheet`, `March`, `April`" in folder.error(source(sheet="May"))
+    wrong = {"source": {"file": "in.xlsx", "fields": ["day"]}}
+    assert "only the sheet `March` was read, not `April`; `sheet` names one" in folder.error(wrong)
+
+
+def test_a_table_need_not_start_in_the_first_column(folder):
+    rows = [["Orders"], [], [None, None, "n"], *([None, None, n] for n in range(120))]
+    rows[2].append("note")
+    book_of(*rows).save(folder / "in.xlsx")
+    assert folder.rows(SOURCE)[0] == {"n": 0, "note": None}
+
+    book_of(*rows, [None, "Total", 7140]).save(folder / "in.xlsx")
+    assert "row 124: a value is to the left of the header" in folder.error(SOURCE)
 
 
 def test_a_broken_workbook_and_a_bomb_are_refused(folder):

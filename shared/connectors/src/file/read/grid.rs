@@ -8,7 +8,7 @@ use weir_core::limits::MB;
 use weir_core::records::{Cells, Decoder, Heading, Selection, Syntax};
 use weir_core::value::Fault;
 use weir_core::wording::counted;
-use weir_core::{Error, Result, plan};
+use weir_core::{Error, Result};
 
 use super::header::{self, Header};
 use super::input::{Emit, Input, Position, Task};
@@ -23,63 +23,69 @@ pub struct Grid {
     has_short_rows: bool,
 }
 
+/// `doubt` says why this may be the wrong sheet.
 pub fn cut(
     input: &Arc<Input>,
     mut text: Text<'_>,
     from: Position,
-    mut warnings: Vec<String>,
+    doubt: Option<String>,
     emit: Emit<'_>,
 ) -> Result<()> {
+    let task = &input.task;
+    let header = pass_header(&mut text, task)?;
+    let picks = match &task.fields {
+        Some(_) if header.names.is_empty() => Ok(Some(Vec::new())),
+        Some(fields) => header::picks(&header.names, fields).map(Some),
+        None => header.check_unique().map(|()| None),
+    };
+    let picks = match (picks, &doubt) {
+        (Err(error), Some(doubt)) => return Err(Error::fail(format!("{error}; {doubt}"))),
+        (picks, _) => picks?,
+    };
+    let doubts = doubt.into_iter().chain(header.doubts(input)?);
+    let warnings = doubts.map(|doubt| format!("{}: {doubt}", input.name)).collect();
+    let Header { delimiter, names, margin, has_short_rows, .. } = header;
+    // A row of spaces has something in it only if it could be one value.
+    let has_one_column = names.len() <= 1;
+    let is_blank = |byte: &u8| *byte == delimiter || (!has_one_column && byte.is_ascii_whitespace());
+    let grid = Grid { heading: Heading { delimiter, names }, picks, has_short_rows };
+    let mut splitter = Splitter::new(input, text, Some(grid), from, emit)?;
+    splitter.warnings = warnings;
+    while let Some(row) = next_row(&mut splitter.text, delimiter)? {
+        let bytes = &splitter.text.window()[..row.len];
+        if bytes.iter().all(is_blank) {
+            splitter.text.pass_blank(row.next, breaks(row, task))?;
+        } else if bytes.iter().take(margin).all(|byte| *byte == delimiter) {
+            splitter.text.advance(margin, 0);
+            splitter.take(row.len - margin, row.next - margin, breaks(row, task))?;
+        } else {
+            let cause = "a value is to the left of the header; name its column, or choose some with `fields`";
+            return Err(Error::fail(format!("row {}: {cause}", splitter.text.line)));
+        }
+    }
+    splitter.finish()
+}
+
+fn pass_header(text: &mut Text<'_>, task: &Task) -> Result<Header> {
     while text.window().len() < MB && !text.is_all {
         text.fill()?;
     }
-    let (task, is_sheet) = (&input.task, input.task.syntax() == Syntax::Sheet);
     let header = Header::find(text.window(), text.is_all, task);
-    // A sheet's places are its rows, however many lines their cells have.
-    let breaks = |row: Row| if is_sheet { 1 } else { row.breaks };
     for _ in 0..header.rows {
-        let Some(row) = next_row(&mut text, header.delimiter)? else { break };
+        let Some(row) = next_row(text, header.delimiter)? else { break };
         // UTF-16 without a byte-order mark is UTF-8 with a NUL after every letter.
         if !str::from_utf8(&text.window()[..row.len]).is_ok_and(|row| !row.contains('\0')) {
             return Err(not_text(text.line));
         }
-        text.advance(row.next, breaks(row));
+        text.advance(row.next, breaks(row, task));
     }
-    if let rows @ 2.. = header.rows_passed_over {
-        warnings.push(format!("{}: {rows} rows of several cells are above the header, and were not read", input.name));
-    }
-    if let Some(rival) = header.rival {
-        let [one, other] = [header.delimiter, rival].map(|it| char::from(it).escape_default());
-        let doubt = format!("`{one}` and `{other}` split its rows equally well; set `delimiter`");
-        match task.reading.header {
-            plan::Header::InFile => warnings.push(format!("{}: {doubt}, unless it is the first", input.name)),
-            plan::Header::Given(_) => return Err(Error::fail(doubt)),
-        }
-    }
-    let picks = match &task.fields {
-        Some(_) if header.names.is_empty() => Some(Vec::new()),
-        Some(fields) => Some(header::picks(&header.names, fields)?),
-        None => header.check_unique().map(|()| None)?,
-    };
-    let Header { delimiter, names, has_short_rows, .. } = header;
-    // A row of spaces has something in it only if it could be one value.
-    let has_one_column = names.len() <= 1;
-    let is_blank = |byte: &u8| *byte == delimiter || (!has_one_column && byte.is_ascii_whitespace());
-    let mut splitter = Splitter::new(
-        input,
-        text,
-        Some(Grid { heading: Heading { delimiter, names }, picks, has_short_rows }),
-        from,
-        emit,
-    )?;
-    splitter.warnings = warnings;
-    while let Some(row) = next_row(&mut splitter.text, delimiter)? {
-        match splitter.text.window()[..row.len].iter().all(is_blank) {
-            true => splitter.text.pass_blank(row.next, breaks(row))?,
-            false => splitter.take(row.len, row.next, breaks(row))?,
-        }
-    }
-    splitter.finish()
+    Ok(header)
+}
+
+/// A sheet's places are its rows, however many lines their cells have.
+#[inline]
+fn breaks(row: Row, task: &Task) -> u64 {
+    if task.syntax() == Syntax::Sheet { 1 } else { row.breaks }
 }
 
 #[inline]

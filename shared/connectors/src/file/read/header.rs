@@ -7,22 +7,24 @@ use weir_core::records::{FILE_MEMBER, Selection, Syntax, sheet, unnamed};
 use weir_core::wording::or_else;
 use weir_core::{Error, Result};
 
-use super::input::Task;
+use super::input::{Given, Input, Task};
 
 const SAMPLE_ROWS: usize = 100;
 
 pub struct Header {
     pub delimiter: u8,
     /// Another that splits the rows just as well.
-    pub rival: Option<u8>,
+    rival: Option<u8>,
     /// Some of the first rows have fewer cells.
     pub has_short_rows: bool,
     /// The rows up to and with the header.
     pub rows: usize,
-    /// One for each cell, up to the last that is not empty.
+    /// The empty columns to the left of a sheet's table, unless `fields` chooses the columns.
+    pub margin: usize,
+    /// One for each cell after the margin, up to the last that is not empty.
     pub names: Vec<String>,
     /// Those above it that `skip_rows` does not cover and that, unlike a title, have several cells.
-    pub rows_passed_over: usize,
+    rows_passed_over: usize,
 }
 
 /// The first rows as one delimiter splits them. Cells are trimmed, and empty ones at a row's end are left off.
@@ -68,14 +70,38 @@ impl Header {
         let is_short = |(cells, width): (&Vec<String>, &Option<usize>)| {
             !cells.is_empty() && width.is_some_and(|it| it < names.len())
         };
+        let has_margin = is_sheet && task.fields.is_none() && reading.header == plan::Header::InFile;
+        let margin = if has_margin { sample.margin(row) } else { 0 };
         Self {
             delimiter: sample.delimiter,
+            margin,
             rival,
             rows: sample.skipped + rows,
             rows_passed_over: sample.rows.iter().take(rows.saturating_sub(1)).filter(|cells| cells.len() > 1).count(),
             has_short_rows: sample.rows.iter().zip(&sample.widths).skip(rows).any(is_short),
-            names: names.into_iter().enumerate().map(name).collect(),
+            names: names.into_iter().enumerate().skip(margin).map(name).collect(),
         }
+    }
+
+    /// What to warn of. Without a header to show which delimiter was taken, a choice between two is an error.
+    pub fn doubts(&self, input: &Input) -> Result<Vec<String>> {
+        let (mut doubts, is_in_file) = (Vec::new(), input.task.reading.header == plan::Header::InFile);
+        // An empty reply is how many listings end.
+        if is_in_file && self.names.is_empty() && matches!(input.given, Given::File { .. }) {
+            doubts.push("there is no header, and there are no rows".into());
+        }
+        if let rows @ 2.. = self.rows_passed_over {
+            doubts.push(format!("{rows} rows of several cells are above the header, and were not read"));
+        }
+        if let Some(rival) = self.rival {
+            let [one, other] = [self.delimiter, rival].map(|it| char::from(it).escape_default());
+            let doubt = format!("`{one}` and `{other}` split its rows equally well; set `delimiter`");
+            if !is_in_file {
+                return Err(Error::fail(doubt));
+            }
+            doubts.push(format!("{doubt}, unless it is the first"));
+        }
+        Ok(doubts)
     }
 
     /// Without `fields`, every name is a column's.
@@ -155,6 +181,10 @@ impl Sample {
 
     fn widest(&self) -> usize {
         self.rows.iter().zip(&self.widths).map(|(cells, width)| width.unwrap_or(cells.len())).max().unwrap_or(0)
+    }
+
+    fn margin(&self, header: usize) -> usize {
+        self.rows.iter().skip(header).filter_map(|row| row.iter().position(|cell| !cell.is_empty())).min().unwrap_or(0)
     }
 
     /// The first row that names the most of `fields`, and how many that is.

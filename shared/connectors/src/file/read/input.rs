@@ -94,9 +94,7 @@ impl Input {
     /// Cuts what follows `from` into blocks, of which there is at least one.
     pub fn cut(self: &Arc<Self>, from: Position, emit: Emit<'_>) -> Result<()> {
         let cut = match self.task.reading.format {
-            Format::Csv | Format::Tsv => {
-                Text::open(self).and_then(|text| grid::cut(self, text, from, Vec::new(), emit))
-            }
+            Format::Csv | Format::Tsv => Text::open(self).and_then(|text| grid::cut(self, text, from, None, emit)),
             Format::Json => json_file::cut_array(self, from, emit),
             Format::JsonLines => json_file::cut_lines(self, from, emit),
             Format::Xlsx => sheet::cut(self, from, emit),

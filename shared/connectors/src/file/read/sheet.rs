@@ -27,16 +27,14 @@ const COLUMNS: u32 = 1 << 14;
 
 pub fn cut(input: &Arc<Input>, from: Position, emit: Emit<'_>) -> Result<()> {
     let Workbook { mut book, sheet, others } = Workbook::open(&input.object, input.task.reading.sheet.as_deref())?;
-    let warning =
-        format!("{}: only the sheet `{sheet}` was read, not {}; `sheet` names one", input.name, listed(&others));
+    let doubt = format!("only the sheet `{sheet}` was read, not {}; `sheet` names one", listed(&others));
     let mut reader = book.worksheet_cells_reader(&sheet).map_err(damaged)?;
     let cells = std::iter::from_fn(|| reader.next_cell_with_formula_metadata().transpose()).map(|cell| {
         let cell = cell.map_err(io::Error::other)?;
         let is_uncalculated = cell.formula.is_some() && cell.value == DataRef::Empty;
         Ok((cell.pos, if is_uncalculated { UNCALCULATED.into() } else { spell(cell.value) }))
     });
-    let warnings = Vec::from_iter((!others.is_empty()).then_some(warning));
-    grid::cut(input, Text::of(Rows::new(cells)), from, warnings, emit)
+    grid::cut(input, Text::of(Rows::new(cells)), from, (!others.is_empty()).then_some(doubt), emit)
 }
 
 /// The first sheet as CSV. A formula is its own text, since that is how a table writes an expression. A merged cell's
