@@ -3,6 +3,7 @@
 mod access;
 mod backoff;
 mod browser;
+mod cores;
 mod dataset;
 mod destination;
 mod dictionary;
@@ -22,6 +23,7 @@ mod sql;
 pub use access::{Access, Locker, Remembered, Scripts, Storage};
 pub use backoff::Backoff;
 pub use browser::{Browser, browse};
+pub use cores::compute;
 pub use dataset::Snapshot;
 pub use destination::{Destination, check_sink, file_sizes};
 pub use dictionary::Dictionary;

@@ -66,17 +66,43 @@ impl<'a> Cell<'a> {
         match self {
             Self::Empty => None,
             Self::Text(text) | Self::Stray(text) => Some(text.into()),
-            Self::Escaped(text) => Some(text.replace("\"\"", "\"").into()),
+            Self::Escaped(text) => {
+                let mut plain = String::new();
+                unescape(text, &mut plain);
+                Some(plain.into())
+            }
         }
     }
+}
+
+/// Appends what a [`Cell::Escaped`] stands for.
+#[inline]
+pub fn unescape(mut text: &str, out: &mut String) {
+    while let Some(quote) = memchr(b'"', text.as_bytes()) {
+        out.push_str(&text[..=quote]);
+        text = text.get(quote + 2..).unwrap_or_default();
+    }
+    out.push_str(text);
 }
 
 /// The cells of a row that [`first_row`] has found.
 #[inline]
 pub fn cells(row: &str, delimiter: u8) -> impl Iterator<Item = Cell<'_>> {
-    let mut rest = Some(row);
-    std::iter::from_fn(move || {
-        let text = rest?;
+    Split { rest: Some(row), delimiter }
+}
+
+/// Not a closure, since a call for each cell would double the time that splitting takes.
+struct Split<'a> {
+    rest: Option<&'a str>,
+    delimiter: u8,
+}
+
+impl<'a> Iterator for Split<'a> {
+    type Item = Cell<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Cell<'a>> {
+        let (text, delimiter) = (self.rest?, self.delimiter);
         let end_after = |from: usize| memchr(delimiter, &text.as_bytes()[from..]).map_or(text.len(), |at| from + at);
         let (cell, end) = match text.as_bytes().first() {
             Some(b'"') => quoted(text, end_after),
@@ -85,12 +111,13 @@ pub fn cells(row: &str, delimiter: u8) -> impl Iterator<Item = Cell<'_>> {
                 end => (Cell::Text(&text[..end]), end),
             },
         };
-        rest = text.get(end + 1..);
+        self.rest = text.get(end + 1..);
         Some(cell)
-    })
+    }
 }
 
 /// The cell that `text` starts with, and where it ends.
+#[inline(always)]
 fn quoted(text: &str, end_after: impl Fn(usize) -> usize) -> (Cell<'_>, usize) {
     let mut from = 1;
     while let Some(close) = memchr(b'"', &text.as_bytes()[from..]).map(|at| from + at) {

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::{Mutex, watch};
 use weir_connectors::Access;
 use weir_core::plan::{Definition, Pipeline, Plan};
@@ -174,7 +173,10 @@ impl Job {
             self.ticket.check(&run.value)?;
             let Some(mut writes) = (!run.value.is_over()).then(|| change(&mut run.value)).flatten() else { break };
             writes.push(run.put(keys::run(&self.ticket.space, &self.ticket.run)));
-            if self.engine.store.commit(writes).await? {
+            // A run that stages nothing starts over after a crash, so its progress need not wait for the disk.
+            let store = &self.engine.store;
+            let commit = if self.at_hand.is_some() { store.commit_lightly(writes) } else { store.commit(writes) };
+            if commit.await? {
                 *version += 1;
                 self.run.send_replace(run.value);
                 return Ok(true);
@@ -225,13 +227,5 @@ impl Job {
         if let Err(error) = self.engine.blobs.delete(key).await {
             tracing::warn!("cannot delete {key}: {error}");
         }
-    }
-}
-
-/// Runs work that keeps a core busy on a thread of its own. A runtime of one thread has asked for no others.
-pub(crate) async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    match Handle::current().runtime_flavor() {
-        RuntimeFlavor::CurrentThread => work(),
-        _ => tokio::task::spawn_blocking(work).await.map_err(Error::fail)?,
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tokio::sync::{Mutex, Semaphore};
-use weir_connectors::{Access, Dictionary};
+use weir_connectors::{Access, Dictionary, compute};
 use weir_core::Result;
 use weir_core::expr::{Checker, Schema};
 use weir_core::mistake::Mistakes;
@@ -16,7 +16,6 @@ use weir_core::summary::Tally;
 use weir_script::Runner;
 
 use crate::Refusal;
-use crate::job::compute;
 use crate::log::Trace;
 use crate::segment::{Output, Passage};
 

@@ -14,6 +14,11 @@ pub trait Store: Send + Sync {
     /// Makes all of up to 100 writes, each to another key. False, with nothing written, if a condition fails.
     /// A commit whose reply was lost can also come back false, so a caller reads again before it concludes.
     async fn commit(&self, writes: Vec<Write>) -> Result<bool>;
+
+    /// As [`Self::commit`], but a loss of power may undo it, unless one of those has followed.
+    async fn commit_lightly(&self, writes: Vec<Write>) -> Result<bool> {
+        self.commit(writes).await
+    }
 }
 
 /// Every item of a partition, in the order of their names.

@@ -1,11 +1,11 @@
 //! The transform stage: one segment in; out come the rows for each sink, and the rejected rows.
 
+use weir_connectors::compute;
 use weir_core::mistake::Mistakes;
 use weir_core::plan::Plan;
 use weir_core::rows::Rows;
 use weir_core::{Class, Error, Result};
 
-use crate::job::compute;
 use crate::segment::{Output, Segment};
 use crate::{Job, Refusal, Trace};
 

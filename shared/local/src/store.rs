@@ -9,7 +9,7 @@ use weir_engine::{Item, Key, Order, Store, Write};
 
 use crate::blocking;
 
-/// A segment must be published for good before a database commits its rows, so every commit is synced.
+/// A segment must be published for good before a database commits its rows, so commits are synced.
 /// A secret that is deleted must not linger in a free page.
 const SET_UP: &str = "
     PRAGMA journal_mode = WAL;
@@ -75,32 +75,40 @@ impl Store for SqliteStore {
     }
 
     async fn commit(&self, writes: Vec<Write>) -> Result<bool> {
-        self.with(move |db| {
-            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for write in writes {
-                match write {
-                    Write::Put { key, expected, body } => {
-                        let sql = match expected {
-                            0 => "INSERT OR IGNORE INTO items VALUES (?1, ?2, ?3 + 1, ?4)",
-                            _ => "UPDATE items SET version = ?3 + 1, body = ?4 WHERE partition = ?1 AND name = ?2 AND version = ?3",
-                        };
-                        if transaction.execute(sql, params![key.partition, key.name, expected as i64, body])? == 0 {
-                            return Ok(false);
-                        }
+        self.with(move |db| commit(db, writes, "FULL")).await
+    }
+
+    async fn commit_lightly(&self, writes: Vec<Write>) -> Result<bool> {
+        self.with(move |db| commit(db, writes, "NORMAL")).await
+    }
+}
+
+fn commit(db: &mut Connection, writes: Vec<Write>, synchronous: &str) -> rusqlite::Result<bool> {
+    db.pragma_update(None, "synchronous", synchronous)?;
+    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for write in writes {
+        match write {
+            Write::Put { key, expected, body } => {
+                let sql = match expected {
+                    0 => "INSERT OR IGNORE INTO items VALUES (?1, ?2, ?3 + 1, ?4)",
+                    _ => {
+                        "UPDATE items SET version = ?3 + 1, body = ?4 WHERE partition = ?1 AND name = ?2 AND version = ?3"
                     }
-                    Write::Delete(key) => {
-                        transaction.execute("DELETE FROM items WHERE partition = ? AND name = ?", [key.partition, key.name])?;
-                    }
-                    Write::Take { key, expected } => {
-                        let sql = "DELETE FROM items WHERE partition = ? AND name = ? AND version = ?";
-                        if transaction.execute(sql, params![key.partition, key.name, expected as i64])? == 0 {
-                            return Ok(false);
-                        }
-                    }
+                };
+                if transaction.execute(sql, params![key.partition, key.name, expected as i64, body])? == 0 {
+                    return Ok(false);
                 }
             }
-            transaction.commit().map(|()| true)
-        })
-        .await
+            Write::Delete(key) => {
+                transaction.execute("DELETE FROM items WHERE partition = ? AND name = ?", [key.partition, key.name])?;
+            }
+            Write::Take { key, expected } => {
+                let sql = "DELETE FROM items WHERE partition = ? AND name = ? AND version = ?";
+                if transaction.execute(sql, params![key.partition, key.name, expected as i64])? == 0 {
+                    return Ok(false);
+                }
+            }
+        }
     }
+    transaction.commit().map(|()| true)
 }

@@ -1,5 +1,7 @@
 //! What a kernel works with: its arguments, the rows that need a value, and ways to make its column.
 
+use arrow_array::BooleanArray;
+
 use super::Program;
 use super::eval::Input;
 use super::operand::{Operand, Row};
@@ -16,6 +18,13 @@ pub(super) struct Call<'a> {
     pub ty: Type,
     pub active: &'a Mask,
     pub faults: &'a mut Faults,
+}
+
+struct Arguments {
+    operands: Vec<Operand>,
+    /// The rows to work out. Of constants, there is only one.
+    wanted: Mask,
+    is_constant: bool,
 }
 
 impl Call<'_> {
@@ -104,13 +113,33 @@ impl Call<'_> {
         self.rows(false, String::clear, f)
     }
 
+    /// Applies `f` to each character of a Text. `ascii` does the same, faster, to text that has only ASCII.
     #[inline]
-    fn rows<Scratch: Default>(
-        &mut self,
-        null_spreads: bool,
-        clear: impl Fn(&mut Scratch),
-        mut f: impl for<'r> FnMut(Row<'r>, &'r mut Scratch) -> Result<Value<'r>, Fault>,
-    ) -> Column {
+    pub fn map_chars(&mut self, ascii: fn(&mut str), f: impl Fn(char) -> char) -> Column {
+        let arguments = self.arguments(true);
+        arguments.operands[0].map_ascii(ascii).unwrap_or_else(|| {
+            self.rows_of(arguments, String::clear, |row, out| {
+                match row.text(0) {
+                    text if text.is_ascii() => {
+                        out.push_str(text);
+                        ascii(out);
+                    }
+                    text => out.extend(text.chars().map(&f)),
+                }
+                Ok(Value::Text(out))
+            })
+        })
+    }
+
+    /// As [`Self::map`], where `f` cannot fail and gives a Bool.
+    #[inline]
+    pub fn test(&mut self, f: impl Fn(Row<'_>) -> bool) -> Column {
+        let Arguments { operands, wanted, .. } = self.arguments(true);
+        let holds = |index| wanted.value(index) && f(Row { operands: &operands, index, zone: self.input.zone });
+        Column::Bool(BooleanArray::new(Mask::collect_bool(wanted.len(), holds), Some(wanted.into())))
+    }
+
+    fn arguments(&mut self, null_spreads: bool) -> Arguments {
         let active = self.active;
         let operands: Vec<_> = (0..self.arity()).map(|index| self.operand(index, active)).collect();
         let is_constant = operands.iter().all(Operand::is_constant);
@@ -119,6 +148,27 @@ impl Call<'_> {
         for operand in operands.iter().filter(|_| null_spreads) {
             wanted = &wanted & &operand.present(wanted.len());
         }
+        Arguments { operands, wanted, is_constant }
+    }
+
+    #[inline]
+    fn rows<Scratch: Default>(
+        &mut self,
+        null_spreads: bool,
+        clear: impl Fn(&mut Scratch),
+        f: impl for<'r> FnMut(Row<'r>, &'r mut Scratch) -> Result<Value<'r>, Fault>,
+    ) -> Column {
+        let arguments = self.arguments(null_spreads);
+        self.rows_of(arguments, clear, f)
+    }
+
+    #[inline]
+    fn rows_of<Scratch: Default>(
+        &mut self,
+        Arguments { operands, wanted, is_constant }: Arguments,
+        clear: impl Fn(&mut Scratch),
+        mut f: impl for<'r> FnMut(Row<'r>, &'r mut Scratch) -> Result<Value<'r>, Fault>,
+    ) -> Column {
         let (mut column, mut scratch) = (Builder::new(self.ty, wanted.len()), Scratch::default());
         for (index, is_wanted) in wanted.iter().enumerate() {
             clear(&mut scratch);

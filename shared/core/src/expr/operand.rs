@@ -1,3 +1,6 @@
+use arrow_array::{Array, StringArray};
+use arrow_buffer::OffsetBuffer;
+
 use crate::rows::{Column, Mask};
 use crate::value::{Value, Zone};
 
@@ -22,6 +25,18 @@ impl Operand {
 
     pub fn is_constant(&self) -> bool {
         self.row_bits == 0
+    }
+
+    /// Changes all the rows of a Text in one sweep. `None` unless they are ASCII.
+    #[inline]
+    pub fn map_ascii(&self, change: fn(&mut str)) -> Option<Column> {
+        let Column::Text(texts) = &self.column else { return None };
+        let (offsets, start) = (texts.offsets(), texts.offsets()[0]);
+        let bytes = &texts.value_data()[start as usize..offsets[texts.len()] as usize];
+        let mut all = String::from_utf8(bytes.is_ascii().then(|| bytes.to_vec())?).ok()?;
+        change(&mut all);
+        let offsets = OffsetBuffer::new(offsets.iter().map(|offset| offset - start).collect());
+        Some(Column::Text(StringArray::new(offsets, all.into_bytes().into(), texts.nulls().cloned())))
     }
 
     fn spread(&self, bits: Mask, len: usize) -> Mask {

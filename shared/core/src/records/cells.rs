@@ -40,6 +40,15 @@ impl<'a> Cells<'a> {
         }
     }
 
+    /// For columns that most of so many rows will have.
+    pub fn with_room(mut self, columns: impl Iterator<Item = usize>, rows: usize) -> Self {
+        for column in columns {
+            self.columns.resize_with(self.columns.len().max(column + 1), Vec::new);
+            self.columns[column].reserve(rows);
+        }
+        self
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }

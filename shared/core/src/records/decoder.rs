@@ -185,7 +185,15 @@ fn convert(known: &mut Known, page: &Cells<'_>, index: usize, spelling: &Spellin
         kinds.extend(cells.iter().map(|cell| cell.map_or(Kind::Nothing, |cell| spelling.kind(cell, syntax))));
         known.kind = known.kind.widen(kinds.iter().copied(), syntax);
     }
-    let (ty, mut unwrapper, mut unescaped) = (known.ty(), Unwrapper::default(), String::new());
+    let (ty, is_misfit) = (known.ty(), |kind: &Kind| known.kind.join(*kind, syntax) != known.kind);
+    if syntax == Syntax::Text
+        && spelling.notation.as_ref().is_none_or(|notation| notation.is_plain(ty))
+        && !kinds.iter().any(is_misfit)
+        && let Some(column) = Column::parse(ty, cells, page.rows(), zone)
+    {
+        return column;
+    }
+    let (mut unwrapper, mut unescaped) = (Unwrapper::default(), String::new());
     let (mut column, mut scratch) = (Builder::new(ty, page.rows()), <[String; 2]>::default());
     for row in 0..page.rows() {
         let cell = cells.get(row).copied().flatten();
@@ -197,9 +205,7 @@ fn convert(known: &mut Known, page: &Cells<'_>, index: usize, spelling: &Spellin
             (None, _) => Value::Null,
         };
         let converted = match (cell.zip(spelling.notation.as_deref()), syntax) {
-            _ if kinds.get(row).is_some_and(|kind| known.kind.join(*kind, syntax) != known.kind) => {
-                Err(misfit(value, ty, zone))
-            }
+            _ if kinds.get(row).is_some_and(is_misfit) => Err(misfit(value, ty, zone)),
             (Some((cell, notation)), Syntax::Text) => notation.read(cell, ty, zone, &mut scratch),
             (Some((cell, notation)), Syntax::Sheet) => sheet::read(cell, ty, notation, zone, &mut scratch),
             (Some((cell, notation)), Syntax::Json) if is_string(cell) => match json::string_in(cell, &mut unescaped) {

@@ -25,6 +25,15 @@ impl Notation {
         self.nulls.iter().any(|null| null == text.trim())
     }
 
+    /// Whether a text that casts to `ty` means just that.
+    pub(super) fn is_plain(&self, ty: Type) -> bool {
+        self.nulls.is_empty()
+            && match ty {
+                Type::Date | Type::Timestamp => self.dates.is_empty(),
+                _ => !ty.is_number() || self.decimal.is_none(),
+            }
+    }
+
     /// Of a CSV cell.
     pub(super) fn kind(&self, text: &str, zone: &Zone) -> Kind {
         let (plain, mut number) = (Kind::of(text, Syntax::Text, zone), String::new());

@@ -7,7 +7,7 @@ use arrow_array::{
 };
 
 use super::{Builder, Faults, Mask};
-use crate::value::{Decimal, Fault, Interval, Type, Value, Zone, cast};
+use crate::value::{Decimal, Fault, Interval, Type, Value, Zone, cast, from_text};
 
 /// An Arrow array that knows its weir type. Cloning shares the data.
 ///
@@ -52,6 +52,33 @@ impl Column {
         let mut column = Builder::new(ty, len);
         (0..len).for_each(|_| column.push(value));
         column.finish()
+    }
+
+    /// Casts texts, with NULL after them up to `len`. `None` for Json, and if one does not convert: that takes [`cast`].
+    pub(crate) fn parse(ty: Type, texts: &[Option<&str>], len: usize, zone: &Zone) -> Option<Self> {
+        #[inline(always)]
+        fn fill(mut column: Builder, ty: Type, texts: &[Option<&str>], zone: &Zone) -> Option<Builder> {
+            for text in texts {
+                match text {
+                    Some(text) => column.push(from_text(text, ty, zone)?),
+                    None => column.push(Value::Null),
+                }
+            }
+            Some(column)
+        }
+        let column = match ty {
+            Type::Text => Builder::with_text_bytes(len, texts.iter().flatten().map(|text| text.len()).sum()),
+            Type::Json => return None,
+            _ => Builder::new(ty, len),
+        };
+        // Each of the common types gets a loop of its own.
+        let mut column = match ty {
+            Type::Text => fill(column, Type::Text, texts, zone),
+            Type::Int => fill(column, Type::Int, texts, zone),
+            _ => fill(column, ty, texts, zone),
+        }?;
+        (texts.len()..len).for_each(|_| column.push(Value::Null));
+        Some(column.finish())
     }
 
     /// `None` if `array` is not how a `ty` is held.

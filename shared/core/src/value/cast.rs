@@ -60,6 +60,7 @@ fn convert<'a>(value: Value<'a>, to: Type, zone: &Zone, scratch: &'a mut String)
     })
 }
 
+#[inline]
 fn from_decimal(value: Decimal, to: Type) -> Option<Value<'static>> {
     match to {
         Type::Int => value.rounded(0)?.to_int().map(Value::Int),
@@ -70,14 +71,17 @@ fn from_decimal(value: Decimal, to: Type) -> Option<Value<'static>> {
     }
 }
 
-#[inline]
-fn from_text<'a>(text: &'a str, to: Type, zone: &Zone) -> Option<Value<'a>> {
+#[inline(always)]
+pub(crate) fn from_text<'a>(text: &'a str, to: Type, zone: &Zone) -> Option<Value<'a>> {
     match to {
         Type::Text => return Some(Value::Text(text)),
         Type::Blob => return Some(Value::Blob(text.as_bytes())),
         _ => {}
     }
-    let text = text.trim();
+    let text = match text.as_bytes() {
+        [b'!'..=b'~', .., b'!'..=b'~'] => text,
+        _ => text.trim(),
+    };
     match to {
         _ if text.is_empty() => Some(Value::Null),
         Type::Bool => parse_bool(text).map(Value::Bool),
@@ -114,6 +118,7 @@ fn parse_bool(text: &str) -> Option<bool> {
 }
 
 /// Spreadsheets and data frames write 4 as `4.0` or `4.00`. `4.000` is not taken, since it may be 4000.
+#[inline]
 fn parse_int(text: &str) -> Option<i64> {
     text.parse().ok().or_else(|| text.strip_suffix(".0").or_else(|| text.strip_suffix(".00"))?.parse().ok())
 }

@@ -10,6 +10,7 @@ impl Cursor<'_> {
     }
 
     /// As [`Self::eat`], in either letter case.
+    #[inline]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let parts = self.0.split_at_checked(word.len()).filter(|(start, _)| start.eq_ignore_ascii_case(word));
         parts.map(|(_, rest)| self.0 = rest).is_some()
@@ -22,9 +23,14 @@ impl Cursor<'_> {
 
     #[inline]
     pub fn number(&mut self, least: usize, most: usize) -> Option<i64> {
-        let (digits, rest) = self.0.split_at(self.digits().min(most));
-        self.0 = rest;
-        (digits.len() >= least).then(|| digits.bytes().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')))
+        let (mut number, mut len) = (0, 0);
+        while len < most
+            && let Some(digit @ b'0'..=b'9') = self.0.as_bytes().get(len)
+        {
+            (number, len) = (number * 10 + i64::from(digit - b'0'), len + 1);
+        }
+        self.0 = &self.0[len..];
+        (len >= least).then_some(number)
     }
 
     pub fn date(&mut self) -> Option<i32> {
@@ -32,11 +38,19 @@ impl Cursor<'_> {
         if self.digits() > 0 {
             return calendar::date(year, self.number(2, 2)?, self.number(2, 2)?);
         }
-        let marks = [("-", "-", ""), ("/", "/", ""), (".", ".", ""), ("年", "月", "日")];
-        let (_, after_month, after_day) = marks.into_iter().find(|(after_year, ..)| self.eat(after_year))?;
-        let month = self.number(1, 2).filter(|_| self.eat(after_month))?;
-        let day = self.number(1, 2).filter(|_| self.eat(after_day))?;
-        calendar::date(year, month, day)
+        let (after_year, month, after_month) = (self.mark()?, self.number(1, 2)?, self.mark()?);
+        let day = self.number(1, 2)?;
+        match after_year {
+            '-' | '/' | '.' if after_month == after_year => calendar::date(year, month, day),
+            '年' if after_month == '月' && self.eat("日") => calendar::date(year, month, day),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self) -> Option<char> {
+        let mut chars = self.0.chars();
+        chars.next().inspect(|_| self.0 = chars.as_str())
     }
 
     pub fn time(&mut self) -> Option<i64> {
@@ -60,7 +74,7 @@ impl Cursor<'_> {
     }
 
     pub fn offset(&mut self) -> Option<i64> {
-        if ["Z", "UTC", "GMT"].into_iter().any(|name| self.eat_word(name)) {
+        if self.eat_word("Z") || self.eat_word("UTC") || self.eat_word("GMT") {
             return Some(0);
         }
         let sign = if self.eat("-") { -1 } else { self.eat("+").then_some(1)? };

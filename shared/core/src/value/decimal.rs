@@ -89,6 +89,7 @@ impl Decimal {
     }
 
     /// With exactly `scale` decimals, rounded half away from zero.
+    #[inline]
     pub fn rounded(self, scale: u8) -> Option<Self> {
         let power = *POWERS.get(usize::from(scale.abs_diff(self.scale)))?;
         let units = match scale.cmp(&self.scale) {
@@ -100,6 +101,7 @@ impl Decimal {
     }
 
     /// As a `Numeric(precision, scale)`.
+    #[inline]
     pub fn fitted(self, Digits { precision, scale }: Digits) -> Option<Self> {
         self.rounded(scale).filter(|value| value.units.abs() < POWERS[usize::from(precision)])
     }
@@ -194,9 +196,20 @@ impl From<i64> for Decimal {
 }
 
 impl Ord for Decimal {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         if self.scale == other.scale {
             return self.units.cmp(&other.units);
+        }
+        // Two factors of 64 bits cannot overflow.
+        let crossed = |number: &Self, by: &Self| {
+            Some(
+                i128::from(i64::try_from(number.units).ok()?)
+                    * i128::from(i64::try_from(POWERS[usize::from(by.scale)]).ok()?),
+            )
+        };
+        if let Some((a, b)) = crossed(self, other).zip(crossed(other, self)) {
+            return a.cmp(&b);
         }
         let (a, b, _) = self.aligned(*other);
         a.cmp(&b)

@@ -19,7 +19,7 @@ use std::fmt::Write;
 
 use base64::Engine;
 pub use cast::cast;
-pub(crate) use cast::parse_float;
+pub(crate) use cast::{from_text, parse_float};
 pub use decimal::Decimal;
 pub use format::Format;
 pub use interval::Interval;
@@ -75,7 +75,7 @@ impl<'a> Value<'a> {
     }
 
     /// Orders two values of one type. `None` if either is NULL.
-    #[inline]
+    #[inline(always)]
     pub fn compare(self, other: Value<'_>) -> Option<Ordering> {
         match (self, other) {
             (Self::Bool(a), Value::Bool(b)) => Some(a.cmp(&b)),

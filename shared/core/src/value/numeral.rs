@@ -48,6 +48,13 @@ impl<'a> Numeral<'a> {
     #[inline]
     pub fn rounded(&self, scale: u8) -> Option<Decimal> {
         let kept = self.whole.len() as i64 + self.exponent + i64::from(scale);
+        let written = (self.whole.len() + self.fraction.len()) as i64;
+        // Most numbers need no rounding, and fit 64 bits.
+        if (written..=18).contains(&kept) {
+            let units = self.digits().fold(0, |sum, digit| sum * 10 + i64::from(digit))
+                * POWERS[(kept - written) as usize] as i64;
+            return Decimal::new(if self.is_negative { -units } else { units }.into(), scale.into());
+        }
         let (mut digits, mut units) = (self.digits(), 0_i128);
         for _ in 0..kept {
             if units >= POWERS[DIGITS as usize - 1] {

@@ -5,13 +5,12 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
-use weir_connectors::{Harvest, Page, Source};
+use weir_connectors::{Harvest, Page, Source, compute};
 use weir_core::plan::Plan;
 use weir_core::rows::{Batch, Faults, Mask, Rows};
 use weir_core::{Class, Error, Result};
 
 use super::{Cut, Pace};
-use crate::job::compute;
 use crate::originals::SourceRecords;
 use crate::run::SourceState;
 use crate::segment::Segment;
@@ -38,8 +37,12 @@ enum Ready {
 
 impl<'a> Cutter<'a> {
     /// Goes on from what has been published.
-    pub fn new(job: &'a Job, pace: Pace) -> Self {
+    pub fn new(job: &'a Job, mut pace: Pace) -> Self {
         let run = job.run();
+        // Such a segment waits in memory together with its source records, and has no commit to pay for.
+        if let (Pace::Overlapped { segment_bytes }, Some(_)) = (&mut pace, &job.at_hand) {
+            *segment_bytes /= 2;
+        }
         Self {
             job,
             pace,

@@ -30,7 +30,7 @@ pub enum Pace {
 
 /// How many segments an overlapped extract may be ahead of the load. They wait on disk, or else in memory.
 const LEAD: usize = 8;
-const LEAD_IN_MEMORY: usize = 2;
+const LEAD_IN_MEMORY: usize = 1;
 
 impl Pace {
     /// Whether this much is a segment. Overlapped, the first ones are small, so that the load starts soon.

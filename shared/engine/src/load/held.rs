@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
-use weir_connectors::{Ledger, Notes, Parcel};
+use weir_connectors::{Ledger, Notes, Parcel, compute};
 use weir_core::limits::WHOLE_STAGE;
 use weir_core::plan::Scope;
 use weir_core::{Class, Error, Result};
@@ -15,7 +15,6 @@ use super::keep::Keeper;
 use super::outlet::Outlet;
 use super::transaction::Transaction;
 use super::{Loader, scope};
-use crate::job::compute;
 use crate::rejects::RejectsBlob;
 use crate::segment::Segment;
 use crate::{Job, Run, format, keys};

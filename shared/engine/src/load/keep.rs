@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use weir_connectors::compute;
 use weir_core::Result;
 
 use super::account::Account;
-use crate::job::compute;
 use crate::originals::SourceRecords;
 use crate::rejects::RejectsBlob;
 use crate::{Job, RejectedRow};

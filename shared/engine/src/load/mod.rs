@@ -19,11 +19,10 @@ use outlet::Outlet;
 use record::Outcome;
 use tokio::time::Instant;
 use transaction::Transaction;
-use weir_connectors::{Backoff, Ledger, Notes, Parcel};
+use weir_connectors::{Backoff, Ledger, Notes, Parcel, compute};
 use weir_core::plan::Retry;
 use weir_core::{Class, Error, Result};
 
-use crate::job::compute;
 use crate::run::Queued;
 use crate::segment::Segment;
 use crate::{Job, Run, Stage};

@@ -143,13 +143,18 @@ impl Grid {
             Some(picks) => picks.clone(),
             None => cells_of_columns(names, None, decoder)?,
         };
-        let (mut cells, mut found, mut escaped) = (Cells::new(task.syntax()), Vec::new(), Vec::new());
+        let mut cells = Cells::new(task.syntax()).with_room(picks.iter().map(|(column, _)| *column), rows.len());
+        let (mut found, mut escaped) = (Vec::new(), Vec::new());
         for row in 0..rows.len() {
-            let mut rest = csv::cells(rows.value(row), *delimiter);
+            let mut has_more = false;
             found.clear();
-            found.extend(rest.by_ref().take(names.len()));
+            for cell in csv::cells(rows.value(row), *delimiter) {
+                match found.len() < names.len() {
+                    true => found.push(cell),
+                    false => has_more |= !matches!(cell, Cell::Empty | Cell::Text("")),
+                }
+            }
             let is_cut_short = found.len() < names.len() && is_unended && row + 1 == rows.len() && !self.has_short_rows;
-            let has_more = rest.any(|cell| !matches!(cell, Cell::Empty | Cell::Text("")));
             if is_cut_short || has_more || found.iter().any(|cell| matches!(cell, Cell::Stray(_))) {
                 cells.reject_row(self.fault(rows.value(row), task.syntax()));
                 continue;
@@ -159,9 +164,7 @@ impl Grid {
                     Some(Cell::Text(text)) => cells.set(column, text),
                     Some(Cell::Escaped(text)) => {
                         let start = unescaped.len();
-                        unescaped.extend(
-                            text.split_inclusive('"').enumerate().filter(|(at, _)| at % 2 == 0).map(|(_, it)| it),
-                        );
+                        csv::unescape(text, unescaped);
                         escaped.push((row, column, start..unescaped.len()));
                         cells.set(column, text);
                     }

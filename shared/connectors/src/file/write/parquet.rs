@@ -1,4 +1,4 @@
-//! Parquet, with each column encoded on a thread of its own.
+//! Parquet, with its columns encoded side by side.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,7 +6,6 @@ use std::sync::Arc;
 use arrow_array::{Array, ArrayRef, Decimal128Array, StringArray};
 use arrow_schema::{DataType, Schema, TimeUnit};
 use async_trait::async_trait;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::{Compression as Codec, LogicalType, Repetition, Type as Physical};
@@ -21,10 +20,11 @@ use weir_core::value::{Digits, Type, Value, Zone};
 use weir_core::{Error, Result};
 
 use super::{Draft, Encoder};
+use crate::cores;
 
-/// A row group is held in memory until it has so many encoded bytes, or rows.
+/// A row group is held in memory until it has so many encoded bytes, or rows. Readers share out a file by its groups.
 const GROUP_BYTES: usize = 16 * MB;
-const GROUP_ROWS: usize = 1 << 20;
+const GROUP_ROWS: usize = 1 << 17;
 
 const UTC: &str = "+00:00";
 
@@ -78,8 +78,14 @@ impl File {
         Ok(Self { writer, factory, schema, columns: Vec::new(), rows: 0 })
     }
 
+    fn group_bytes(&self) -> usize {
+        self.columns.iter().map(ArrowColumnWriter::get_estimated_total_bytes).sum()
+    }
+
     fn end_group(&mut self) -> Result<Vec<u8>, ParquetError> {
         if std::mem::take(&mut self.rows) > 0 {
+            let bytes = self.group_bytes();
+            self.writer.inner_mut().reserve(bytes + bytes / 16);
             let mut group = self.writer.next_row_group()?;
             self.columns.drain(..).try_for_each(|column| column.close()?.append_to_row_group(&mut group))?;
             group.close()?;
@@ -163,17 +169,16 @@ impl Encoder for Parquet {
         let work = std::mem::take(&mut file.columns).into_iter().zip(columns).zip(fields).enumerate();
         let tasks = work.map(move |(index, ((mut writer, column), field))| {
             let schema = schema.clone();
-            tokio::task::spawn_blocking(move || {
+            cores::spawn(move || {
                 let leaves = compute_leaves(schema.field(index), &array(&column, &field)?).map_err(Error::fail)?;
                 leaves.iter().try_for_each(|leaf| writer.write(leaf)).map(|()| writer).map_err(Error::fail)
             })
         });
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let written = stream::iter(tasks).buffered(2 * cores).map(|task| task.map_err(Error::fail)?).boxed();
-        (file.columns, file.rows) = (written.try_collect().await?, file.rows + batch.len);
-        if file.rows < GROUP_ROWS
-            && file.columns.iter().map(|it| it.get_estimated_total_bytes()).sum::<usize>() < GROUP_BYTES
-        {
+        for task in tasks.collect::<Vec<_>>() {
+            file.columns.push(task.await.map_err(Error::fail)??);
+        }
+        file.rows += batch.len;
+        if file.rows < GROUP_ROWS && file.group_bytes() < GROUP_BYTES {
             return Ok(());
         }
         out.write(file.end_group().map_err(Error::fail)?).await

@@ -88,7 +88,7 @@ const fn comparison(kernel: Kernel) -> Signature {
 
 #[inline]
 fn compare(call: &mut Call<'_>, holds: impl Fn(Ordering) -> bool) -> Column {
-    call.map(|row| Ok(Value::Bool(row.value(0).compare(row.value(1)).is_some_and(&holds))))
+    call.test(|row| row.value(0).compare(row.value(1)).is_some_and(&holds))
 }
 
 fn is_in(row: Row<'_>) -> Value<'static> {

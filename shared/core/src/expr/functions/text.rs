@@ -25,18 +25,14 @@ pub const FUNCTIONS: &[Function] = &[
         name: "toUpper",
         aliases: &[],
         about: "In upper case, a character for a character.",
-        signatures: &[takes(&[TEXT], TEXT, |c| {
-            c.map_written(|r, out| recase(r.text(0), out, str::make_ascii_uppercase, upper))
-        })],
+        signatures: &[takes(&[TEXT], TEXT, |c| c.map_chars(str::make_ascii_uppercase, upper))],
         examples: &[("'Zoë'|toUpper", r#""ZOË""#), ("'straße'|toUpper", r#""STRAßE""#)],
     },
     Function {
         name: "toLower",
         aliases: &[],
         about: "In lower case, a character for a character.",
-        signatures: &[takes(&[TEXT], TEXT, |c| {
-            c.map_written(|r, out| recase(r.text(0), out, str::make_ascii_lowercase, lower))
-        })],
+        signatures: &[takes(&[TEXT], TEXT, |c| c.map_chars(str::make_ascii_lowercase, lower))],
         examples: &[("'ÉCOLE'|toLower", r#""école""#)],
     },
     Function {
@@ -198,16 +194,6 @@ fn json_length(text: &str) -> usize {
         Some(b'[') => json::elements(text).len(),
         Some(b'{') => json::members(text).len(),
         _ => json::unquoted(text).chars().count(),
-    }
-}
-
-#[inline]
-fn recase(text: &str, out: &mut String, ascii: fn(&mut str), other: fn(char) -> char) {
-    if text.is_ascii() {
-        out.push_str(text);
-        ascii(out);
-    } else {
-        out.extend(text.chars().map(other));
     }
 }
 

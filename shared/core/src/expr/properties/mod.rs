@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::{Checker, Constant, Context, Program, Schema, Surroundings, Template, functions, parse, parse_field};
 use crate::mistake::Document;
 use crate::rows::{Batch, Column, Faults, Field};
-use crate::value::{Format, Type, Value, Zone, cast};
+use crate::value::{Decimal, Format, Type, Value, Zone, cast};
 
 /// One with no offset, one with summer time, one that skipped a day, and one whose clocks change at midnight.
 const ZONES: [&str; 4] = ["UTC", "Europe/Berlin", "Pacific/Apia", "America/Sao_Paulo"];
@@ -95,6 +95,36 @@ fn a_value_comes_back_from_its_text() {
             let back = cast(Value::Text(&text), ty, zone, &mut String::new()).map(|value| format!("{value:?}"));
             assert_eq!(back, Ok(format!("{:?}", constant.value())), "{text}");
         }
+    });
+}
+
+#[test]
+fn a_column_of_texts_is_read_as_each_is_cast() {
+    let mut values = 0;
+    for_seeds(2000, |rng, zone| {
+        for ty in Type::ALL.into_iter().filter(|ty| *ty != Type::Json) {
+            let own = values::value(rng, ty).value().to_text(zone).unwrap_or_default();
+            let other = pick(rng, &values::TEXTS);
+            let text = pick(rng, &[&own, &format!("\u{a0}{own} "), other]).to_owned();
+            let alone =
+                cast(Value::Text(&text), ty, zone, &mut String::new()).map(|it| format!("[Null, {it:?}, Null]"));
+            let column = Column::parse(ty, &[None, Some(&text)], 3, zone);
+            values += usize::from(column.is_some());
+            assert_eq!(column.map(|it| format!("{:?}", it.values().collect::<Vec<_>>())), alone.ok(), "{text}");
+        }
+    });
+    assert!(values > 10_000, "only {values} texts were values");
+}
+
+#[test]
+fn numbers_of_any_size_and_scale_compare_as_their_difference_says() {
+    let zero = Decimal::from(0);
+    for_seeds(20_000, |rng, _| {
+        let [a, b] = [(); 2].map(|()| values::decimal(rng));
+        if let Some(difference) = a.plus(b.negated()) {
+            assert_eq!(a.cmp(&b), difference.units().cmp(&0), "{a:?} and {b:?}");
+        }
+        assert_eq!(a.cmp(&zero), a.units().cmp(&0), "{a:?}");
     });
 }
 

@@ -83,8 +83,8 @@ fn int(rng: &mut Rng) -> i64 {
     }
 }
 
-fn decimal(rng: &mut Rng) -> Decimal {
-    let most = if rng.bool() { 3 } else { 38 };
+pub fn decimal(rng: &mut Rng) -> Decimal {
+    let most = pick(rng, &[3, 3, 20, 38]);
     let digits: String = (0..rng.usize(1..=most)).map(|_| pick(rng, &['0', '1', '5', '9', '9'])).collect();
     Decimal::parse(&format!("{}{digits}e-{}", pick(rng, &["", "-"]), rng.usize(..=most))).unwrap()
 }
