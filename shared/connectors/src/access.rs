@@ -15,7 +15,7 @@ use weir_core::value::Zone;
 use crate::dataset::{Shares, Snapshot};
 use crate::file::read::Seen;
 use crate::http::{Keyring, Traffic};
-use crate::{Buckets, Sink, Source};
+use crate::{Buckets, Cores, Sink, Source};
 
 /// What is kept for a run, or from run to run.
 #[async_trait]
@@ -66,6 +66,7 @@ pub struct Locker {
 pub struct Access {
     pub traffic: Arc<Traffic>,
     pub keyring: Arc<Keyring>,
+    pub cores: Cores,
     pub(crate) storage: Arc<dyn Storage>,
     pub(crate) scripts: Arc<dyn Scripts>,
     /// A longer pause is an error of class `Wait`.
@@ -82,8 +83,8 @@ impl Access {
         parallel: usize,
         patience: Duration,
     ) -> Self {
-        let lanes = Semaphore::new(parallel).into();
-        Self { traffic: traffic.into(), keyring: Arc::default(), storage, scripts, patience, lanes }
+        let (lanes, cores) = (Semaphore::new(parallel).into(), Cores::default());
+        Self { traffic: traffic.into(), keyring: Arc::default(), cores, storage, scripts, patience, lanes }
     }
 
     /// For work that cannot be left and taken up again.

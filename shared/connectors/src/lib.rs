@@ -23,7 +23,7 @@ mod sql;
 pub use access::{Access, Locker, Remembered, Scripts, Storage};
 pub use backoff::Backoff;
 pub use browser::{Browser, browse};
-pub use cores::compute;
+pub use cores::Cores;
 pub use dataset::Snapshot;
 pub use destination::{Destination, check_sink, file_sizes};
 pub use dictionary::Dictionary;

@@ -174,6 +174,7 @@ impl Job {
             let Some(mut writes) = (!run.value.is_over()).then(|| change(&mut run.value)).flatten() else { break };
             writes.push(run.put(keys::run(&self.ticket.space, &self.ticket.run)));
             // A run that stages nothing starts over after a crash, so its progress need not wait for the disk.
+            // Its ledger and its end still do.
             let store = &self.engine.store;
             let commit = if self.at_hand.is_some() { store.commit_lightly(writes) } else { store.commit(writes) };
             if commit.await? {

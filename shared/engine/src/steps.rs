@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use tokio::sync::{Mutex, Semaphore};
-use weir_connectors::{Access, Dictionary, compute};
+use weir_connectors::{Access, Cores, Dictionary};
 use weir_core::Result;
 use weir_core::expr::{Checker, Schema};
 use weir_core::mistake::Mistakes;
@@ -93,7 +93,7 @@ impl Stepper {
             let (left, rejected) = match compiled {
                 Compiled::Script(_) if self.purpose == Purpose::Check => Default::default(),
                 Compiled::Script(script) => self.script(&script, rows, chunk_ends, passage).await?,
-                _ => apply(compiled, dictionary, rows, self.plan.clone(), &mut passage.tallies)
+                _ => apply(compiled, dictionary, rows, self.plan.clone(), &self.access.cores, &mut passage.tallies)
                     .await
                     .map_err(|error| error.at(&step.label))?,
             };
@@ -155,24 +155,27 @@ async fn apply(
     dictionary: Option<Arc<Dictionary>>,
     rows: Rows,
     plan: Arc<Plan>,
+    cores: &Cores,
     tallies: &mut Vec<Tally>,
 ) -> Result<(Rows, Vec<Reject>)> {
     let (mut rejects, zone) = (Vec::new(), plan.context.zone.clone());
     let join = match step {
-        Compiled::Operator(step) => return compute(move || Ok((step.apply(rows, &zone, &mut rejects), rejects))).await,
+        Compiled::Operator(step) => {
+            return cores.compute(move || Ok((step.apply(rows, &zone, &mut rejects), rejects))).await;
+        }
         Compiled::Summary(counters) => {
             let seen = rows.clone();
             let count =
                 move || Ok(counters.iter().map(|it| it.tally(&seen, &zone, &plan.redactor)).collect::<Vec<_>>());
-            tallies.extend(compute(count).await?);
+            tallies.extend(cores.compute(count).await?);
             return Ok((rows, rejects));
         }
         Compiled::Lookup(join) => join,
         Compiled::Script(_) => unreachable!("the caller runs scripts"),
     };
-    let (keys, join, rows, zone) = compute(move || Ok((join.keys(&rows.batch, &zone), join, rows, zone))).await?;
+    let (keys, join, rows, zone) = cores.compute(move || Ok((join.keys(&rows.batch, &zone), join, rows, zone))).await?;
     let index = dictionary.expect("a lookup has a dictionary").matches(&keys.batch).await?;
-    compute(move || Ok((join.apply(rows, keys, &index, &zone, &mut rejects), rejects))).await
+    cores.compute(move || Ok((join.apply(rows, keys, &index, &zone, &mut rejects), rejects))).await
 }
 
 /// Each position that has more rows after a step than before it, and how many more.

@@ -15,7 +15,7 @@ pub trait Store: Send + Sync {
     /// A commit whose reply was lost can also come back false, so a caller reads again before it concludes.
     async fn commit(&self, writes: Vec<Write>) -> Result<bool>;
 
-    /// As [`Self::commit`], but a loss of power may undo it, unless one of those has followed.
+    /// As [`Self::commit`], but a loss of power may undo it, unless a `commit` has followed.
     async fn commit_lightly(&self, writes: Vec<Write>) -> Result<bool> {
         self.commit(writes).await
     }

@@ -1,6 +1,5 @@
 //! The transform stage: one segment in; out come the rows for each sink, and the rejected rows.
 
-use weir_connectors::compute;
 use weir_core::mistake::Mistakes;
 use weir_core::plan::Plan;
 use weir_core::rows::Rows;
@@ -18,13 +17,13 @@ impl Job {
             return Ok(());
         };
         let Some(bytes) = self.blob(&queued.blob).await? else { return Ok(()) };
-        let segment = compute(move || Segment::decode(&bytes)).await?;
+        let segment = self.access.cores.compute(move || Segment::decode(&bytes)).await?;
         // The round's other transforms are under way too, and `parallel` is for them all.
         let mut job = self.clone();
         job.stepper.chunks_at_once =
             (self.plan.parallel / self.run().queue.len().max(1)).clamp(1, self.stepper.chunks_at_once);
         let segment = job.transformed(segment).await?;
-        let key = self.store("segment", compute(move || segment.encode()).await?).await?;
+        let key = self.store("segment", self.access.cores.compute(move || segment.encode()).await?).await?;
         let published = self.update(|run| {
             let segment = run.queue.iter_mut().find(|segment| segment.blob == queued.blob)?;
             (segment.blob, segment.is_transformed) = (key.clone(), true);

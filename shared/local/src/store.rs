@@ -9,11 +9,9 @@ use weir_engine::{Item, Key, Order, Store, Write};
 
 use crate::blocking;
 
-/// A segment must be published for good before a database commits its rows, so commits are synced.
 /// A secret that is deleted must not linger in a free page.
 const SET_UP: &str = "
     PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = FULL;
     PRAGMA secure_delete = FAST;
     CREATE TABLE IF NOT EXISTS items (
         partition TEXT, name TEXT, version INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (partition, name))";
@@ -74,6 +72,7 @@ impl Store for SqliteStore {
         self.with(move |db| db.prepare(&sql)?.query_map(values, item)?.collect()).await
     }
 
+    /// A segment must be published for good before a database commits its rows.
     async fn commit(&self, writes: Vec<Write>) -> Result<bool> {
         self.with(move |db| commit(db, writes, "FULL")).await
     }

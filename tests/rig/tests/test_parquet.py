@@ -158,7 +158,7 @@ def test_a_large_csv_file_keeps_its_order_across_row_groups(folder):
     numbers = range(300_000)
     names = [f"é{n}" if n == 150_000 else f"a{n}" for n in numbers]
     (folder / "in.csv").write_text("n,name\n" + "".join(f"{n},{name}\n" for n, name in enumerate(names)))
-    steps = [{"filter": "n != 7"}, {"set": {"name": "name|toUpper"}}]
+    steps = [{"filter": "n != 7"}, {"map": {"name": "name|toUpper"}}]
     folder.succeeded({"source": {"file": "in.csv"}, "steps": steps, "sinks": [{"file": "out.parquet"}]})
 
     assert pq.ParquetFile(folder / "out.parquet").num_row_groups > 1

@@ -102,6 +102,7 @@ def test_the_first_sheet_that_is_shown_is_read_unless_one_is_named(folder):
 def test_a_table_need_not_start_in_the_first_column(folder):
     rows = [["Orders"], [], [None, None, "n"], *([None, None, n] for n in range(120))]
     rows[2].append("note")
+    rows[3][0] = " "
     book_of(*rows).save(folder / "in.xlsx")
     assert folder.rows(SOURCE)[0] == {"n": 0, "note": None}
 

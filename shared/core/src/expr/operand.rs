@@ -1,6 +1,7 @@
 use arrow_array::{Array, StringArray};
 use arrow_buffer::OffsetBuffer;
 
+use crate::limits::RECORD_BYTES;
 use crate::rows::{Column, Mask};
 use crate::value::{Value, Zone};
 
@@ -27,13 +28,14 @@ impl Operand {
         self.row_bits == 0
     }
 
-    /// Changes all the rows of a Text in one sweep. `None` unless they are ASCII.
+    /// Changes all the rows of a Text in one sweep. `None` unless they are ASCII, and none can be past the limit.
     #[inline]
     pub fn map_ascii(&self, change: fn(&mut str)) -> Option<Column> {
         let Column::Text(texts) = &self.column else { return None };
         let (offsets, start) = (texts.offsets(), texts.offsets()[0]);
         let bytes = &texts.value_data()[start as usize..offsets[texts.len()] as usize];
-        let mut all = String::from_utf8(bytes.is_ascii().then(|| bytes.to_vec())?).ok()?;
+        let mut all =
+            String::from_utf8((bytes.len() <= RECORD_BYTES && bytes.is_ascii()).then(|| bytes.to_vec())?).ok()?;
         change(&mut all);
         let offsets = OffsetBuffer::new(offsets.iter().map(|offset| offset - start).collect());
         Some(Column::Text(StringArray::new(offsets, all.into_bytes().into(), texts.nulls().cloned())))

@@ -66,16 +66,13 @@ impl Column {
             }
             Some(column)
         }
-        let column = match ty {
-            Type::Text => Builder::with_text_bytes(len, texts.iter().flatten().map(|text| text.len()).sum()),
-            Type::Json => return None,
-            _ => Builder::new(ty, len),
-        };
+        let text_bytes = || texts.iter().flatten().map(|text| text.len()).sum();
         // Each of the common types gets a loop of its own.
         let mut column = match ty {
-            Type::Text => fill(column, Type::Text, texts, zone),
-            Type::Int => fill(column, Type::Int, texts, zone),
-            _ => fill(column, ty, texts, zone),
+            Type::Json => None,
+            Type::Text => fill(Builder::with_text_bytes(len, text_bytes()), Type::Text, texts, zone),
+            Type::Int => fill(Builder::new(ty, len), Type::Int, texts, zone),
+            _ => fill(Builder::new(ty, len), ty, texts, zone),
         }?;
         (texts.len()..len).for_each(|_| column.push(Value::Null));
         Some(column.finish())

@@ -78,6 +78,7 @@ pub(crate) fn from_text<'a>(text: &'a str, to: Type, zone: &Zone) -> Option<Valu
         Type::Blob => return Some(Value::Blob(text.as_bytes())),
         _ => {}
     }
+    // Most texts need no trimming, and two bytes show that.
     let text = match text.as_bytes() {
         [b'!'..=b'~', .., b'!'..=b'~'] => text,
         _ => text.trim(),

@@ -5,7 +5,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
-use weir_connectors::{Harvest, Page, Source, compute};
+use weir_connectors::{Harvest, Page, Source};
 use weir_core::plan::Plan;
 use weir_core::rows::{Batch, Faults, Mask, Rows};
 use weir_core::{Class, Error, Result};
@@ -37,12 +37,8 @@ enum Ready {
 
 impl<'a> Cutter<'a> {
     /// Goes on from what has been published.
-    pub fn new(job: &'a Job, mut pace: Pace) -> Self {
+    pub fn new(job: &'a Job, pace: Pace) -> Self {
         let run = job.run();
-        // Such a segment waits in memory together with its source records, and has no commit to pay for.
-        if let (Pace::Overlapped { segment_bytes }, Some(_)) = (&mut pace, &job.at_hand) {
-            *segment_bytes /= 2;
-        }
         Self {
             job,
             pace,
@@ -114,11 +110,12 @@ impl<'a> Cutter<'a> {
         task.spawn(async move {
             let fields = worker.plan.source.fields.as_deref().filter(|_| leg == 0);
             let (records, plan) = (SourceRecords::take(&mut pages, start, fields), worker.plan.clone());
-            let assembled = compute(move || Ok(assemble(pages, leg, start, &plan)));
+            let cores = &worker.access.cores;
+            let assembled = cores.compute(move || Ok(assemble(pages, leg, start, &plan)));
             let segment = if worker.at_hand.is_some() {
                 Segment { records: Some(records.into()), ..assembled.await? }
             } else {
-                let stored = async { worker.store("records", compute(move || records.encode()).await?).await };
+                let stored = async { worker.store("records", cores.compute(move || records.encode()).await?).await };
                 let (originals, segment) = tokio::try_join!(stored, assembled)?;
                 Segment { originals, ..segment }
             };
@@ -128,7 +125,7 @@ impl<'a> Cutter<'a> {
             };
             match &worker.at_hand {
                 Some(at_hand) => Ok(Ready::AtHand(at_hand.put(segment))),
-                None => compute(move || segment.encode()).await.map(Ready::Encoded),
+                None => cores.compute(move || segment.encode()).await.map(Ready::Encoded),
             }
         });
         let store = async move {

@@ -44,6 +44,14 @@ impl Pace {
         }
     }
 
+    /// A segment that is not staged holds its source records too, and has no commit to pay for.
+    fn in_memory(self) -> Self {
+        match self {
+            Self::Overlapped { segment_bytes } => Self::Overlapped { segment_bytes: segment_bytes / 2 },
+            rounds => rounds,
+        }
+    }
+
     fn is_round(self, done: u64, age: Duration) -> bool {
         matches!(self, Self::Rounds { segments, time, .. } if done >= segments || age >= time)
     }
@@ -65,6 +73,7 @@ struct Cut {
 impl Job {
     /// A source that fails is no error here: that is noted in the run, and what came before is loaded.
     pub async fn extract(&self, pace: Pace) -> Result<()> {
+        let pace = if self.at_hand.is_some() { pace.in_memory() } else { pace };
         let at_once = self.plan.parallel.min(std::thread::available_parallelism().map_or(1, usize::from));
         let (cuts, mut waiting) = mpsc::channel(at_once);
         let publish_all = async move {

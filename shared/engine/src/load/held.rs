@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
-use weir_connectors::{Ledger, Notes, Parcel, compute};
+use weir_connectors::{Ledger, Notes, Parcel};
 use weir_core::limits::WHOLE_STAGE;
 use weir_core::plan::Scope;
 use weir_core::{Class, Error, Result};
@@ -51,7 +51,7 @@ impl Job {
         let Held { blob, rejects } =
             self.engine.read(&keys::held_segment(&self.ticket, index)).await?.ok_or_else(missing)?.value;
         let bytes = self.engine.bytes(&blob).await?;
-        Ok((compute(move || Segment::decode(&bytes)).await?, rejects))
+        Ok((self.access.cores.compute(move || Segment::decode(&bytes)).await?, rejects))
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use weir_connectors::compute;
 use weir_core::Result;
 
 use super::account::Account;
@@ -32,7 +31,7 @@ impl Keeper {
             Some(records) => records,
             None => {
                 let bytes = job.engine.bytes(&account.segment.originals).await?;
-                compute(move || SourceRecords::decode(&bytes)).await?.into()
+                job.access.cores.compute(move || SourceRecords::decode(&bytes)).await?.into()
             }
         };
         let (records, takers) = (self.records.insert(records), account.takers(causes.keys().copied()));

@@ -19,7 +19,7 @@ use outlet::Outlet;
 use record::Outcome;
 use tokio::time::Instant;
 use transaction::Transaction;
-use weir_connectors::{Backoff, Ledger, Notes, Parcel, compute};
+use weir_connectors::{Backoff, Ledger, Notes, Parcel};
 use weir_core::plan::Retry;
 use weir_core::{Class, Error, Result};
 
@@ -180,5 +180,5 @@ async fn fetch(job: Job, queued: Queued) -> Result<Option<(Queued, Segment)>> {
         return Ok(Some((queued, segment)));
     }
     let Some(bytes) = job.blob(&queued.blob).await? else { return Ok(None) };
-    Ok(Some((queued, compute(move || Segment::decode(&bytes)).await?)))
+    Ok(Some((queued, job.access.cores.compute(move || Segment::decode(&bytes)).await?)))
 }

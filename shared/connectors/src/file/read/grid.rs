@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{Array, StringArray};
 use weir_core::csv::{self, Cell, Row, Unended};
 use weir_core::limits::MB;
-use weir_core::records::{Cells, Decoder, Heading, Selection, Syntax};
+use weir_core::records::{Cells, Decoder, Heading, Selection, Syntax, sheet};
 use weir_core::value::Fault;
 use weir_core::wording::counted;
 use weir_core::{Error, Result};
@@ -55,7 +55,7 @@ pub fn cut(
         let bytes = &splitter.text.window()[..row.len];
         if bytes.iter().all(is_blank) {
             splitter.text.pass_blank(row.next, breaks(row, task))?;
-        } else if bytes.iter().take(margin).all(|byte| *byte == delimiter) {
+        } else if let Some(margin) = margin_bytes(bytes, margin) {
             splitter.text.advance(margin, 0);
             splitter.take(row.len - margin, row.next - margin, breaks(row, task))?;
         } else {
@@ -64,6 +64,16 @@ pub fn cut(
         }
     }
     splitter.finish()
+}
+
+/// The size of the first cells of a sheet's row, unless one shows something.
+#[inline]
+fn margin_bytes(row: &[u8], cells: usize) -> Option<usize> {
+    let is_blank = |cell: &str| {
+        csv::cells(cell, b',').all(|it| it.text().is_none_or(|text| sheet::shown(&text).trim().is_empty()))
+    };
+    let size = |cell: &[u8]| str::from_utf8(cell).is_ok_and(is_blank).then_some(cell.len());
+    row.split_inclusive(|byte| *byte == b',').take(cells).map(size).sum()
 }
 
 fn pass_header(text: &mut Text<'_>, task: &Task) -> Result<Header> {

@@ -88,7 +88,10 @@ impl Header {
         let (mut doubts, is_in_file) = (Vec::new(), input.task.reading.header == plan::Header::InFile);
         // An empty reply is how many listings end.
         if is_in_file && self.names.is_empty() && matches!(input.given, Given::File { .. }) {
-            doubts.push("there is no header, and there are no rows".into());
+            doubts.push(match input.task.reading.skip_rows {
+                0 => "no header was found; is the file empty?".into(),
+                _ => "no header was found below the rows that `skip_rows` passes over".into(),
+            });
         }
         if let rows @ 2.. = self.rows_passed_over {
             doubts.push(format!("{rows} rows of several cells are above the header, and were not read"));

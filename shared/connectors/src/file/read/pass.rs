@@ -16,7 +16,7 @@ use super::block::Block;
 use super::input::{Given, Input, Position, Task};
 use super::listing::Entry;
 use super::object::Object;
-use crate::{Access, Page, cores};
+use crate::{Access, Page};
 
 /// All that a pass needs to know of its source.
 pub struct Files {
@@ -145,7 +145,7 @@ impl Cutter {
         } else {
             ((file, block.after), block.input.object.reached())
         };
-        let task = cores::spawn(move || {
+        let task = self.files.access.cores.spawn(move || {
             let page =
                 if is_survey { block.survey(&mut decoder).map(|()| Page::default()) } else { block.page(&mut decoder) };
             Ok(Piece { page: page?, decoder, next, bytes_read, warnings: block.warnings })

@@ -104,7 +104,10 @@ impl Draft for Beside {
     }
 
     async fn publish(self: Box<Self>) -> Result<()> {
-        self.0.persist(self.1).map(drop).map_err(|error| Error::fail(error.error))
+        self.0.persist(&self.1).map_err(|error| Error::fail(error.error))?;
+        // The new name must outlast a loss of power before a watermark moves. Not every folder can be opened or synced.
+        let _ = self.1.parent().map(|folder| fs::File::open(folder)?.sync_all());
+        Ok(())
     }
 }
 

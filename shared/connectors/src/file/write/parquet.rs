@@ -20,7 +20,7 @@ use weir_core::value::{Digits, Type, Value, Zone};
 use weir_core::{Error, Result};
 
 use super::{Draft, Encoder};
-use crate::cores;
+use crate::Cores;
 
 /// A row group is held in memory until it has so many encoded bytes, or rows. Readers share out a file by its groups.
 const GROUP_BYTES: usize = 16 * MB;
@@ -32,6 +32,7 @@ const UTC: &str = "+00:00";
 pub struct Parquet {
     compression: Compression,
     fields: Vec<Field>,
+    cores: Cores,
     /// Made when the first rows show which columns repeat their values.
     file: Option<File>,
 }
@@ -46,8 +47,8 @@ struct File {
 }
 
 impl Parquet {
-    pub fn new(compression: Compression, fields: Vec<Field>) -> Self {
-        Self { compression, fields, file: None }
+    pub fn new(compression: Compression, fields: Vec<Field>, cores: Cores) -> Self {
+        Self { compression, fields, cores, file: None }
     }
 
     fn file(&mut self, sample: &Batch) -> Result<&mut File> {
@@ -160,7 +161,7 @@ impl Encoder for Parquet {
         if self.fields.is_empty() {
             return Err(Error::fail("the rows have no columns, and Parquet cannot hold such rows"));
         }
-        let (fields, file) = (self.fields.clone(), self.file(batch)?);
+        let (fields, cores, file) = (self.fields.clone(), self.cores.clone(), self.file(batch)?);
         if file.rows == 0 {
             file.columns =
                 file.factory.create_column_writers(file.writer.flushed_row_groups().len()).map_err(Error::fail)?;
@@ -169,7 +170,7 @@ impl Encoder for Parquet {
         let work = std::mem::take(&mut file.columns).into_iter().zip(columns).zip(fields).enumerate();
         let tasks = work.map(move |(index, ((mut writer, column), field))| {
             let schema = schema.clone();
-            cores::spawn(move || {
+            cores.spawn(move || {
                 let leaves = compute_leaves(schema.field(index), &array(&column, &field)?).map_err(Error::fail)?;
                 leaves.iter().try_for_each(|leaf| writer.write(leaf)).map(|()| writer).map_err(Error::fail)
             })

@@ -64,9 +64,9 @@ impl Output {
         let encoder: Box<dyn Encoder> = match file.format {
             Format::Xlsx => Box::new(xlsx::Xlsx::new(file, fields, zone)?),
             Format::Parquet if fields.iter().any(|it| it.ty == Type::NUMERIC) => {
-                Box::new(spool::Spool::new(file, fields)?)
+                Box::new(spool::Spool::new(file, fields, access.cores.clone())?)
             }
-            Format::Parquet => Box::new(parquet::Parquet::new(file.compression, fields.clone())),
+            Format::Parquet => Box::new(parquet::Parquet::new(file.compression, fields.clone(), access.cores.clone())),
             _ => Box::new(text::Text::new(file, &header, zone)?),
         };
         Ok((encoder, draft))

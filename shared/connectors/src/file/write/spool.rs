@@ -17,10 +17,12 @@ use weir_core::{Error, Result};
 
 use super::parquet::Parquet;
 use super::{Draft, Encoder};
+use crate::Cores;
 
 pub struct Spool {
     compression: Compression,
     fields: Vec<Field>,
+    cores: Cores,
     /// For each column, the greatest so far.
     scales: Vec<u8>,
     rows: StreamWriter<zstd::Encoder<'static, File>>,
@@ -38,12 +40,12 @@ fn record_batch(batch: &Batch) -> Result<RecordBatch, ArrowError> {
 }
 
 impl Spool {
-    pub fn new(file: &FileSink, fields: &[Field]) -> Result<Self> {
+    pub fn new(file: &FileSink, fields: &[Field], cores: Cores) -> Result<Self> {
         let packed = tempfile::tempfile().and_then(|file| zstd::Encoder::new(file, 1)).map_err(unspooled)?;
         let rows = record_batch(&Batch::default().arranged(fields))
             .and_then(|it| StreamWriter::try_new(packed, it.schema_ref()));
         let (fields, scales) = (fields.to_vec(), vec![0; fields.len()]);
-        Ok(Self { compression: file.compression, fields, scales, rows: rows.map_err(unspooled)? })
+        Ok(Self { compression: file.compression, fields, cores, scales, rows: rows.map_err(unspooled)? })
     }
 }
 
@@ -60,13 +62,13 @@ impl Encoder for Spool {
     }
 
     async fn finish(self: Box<Self>, out: &mut dyn Draft) -> Result<()> {
-        let Self { compression, mut fields, scales, rows } = *self;
+        let Self { compression, mut fields, cores, scales, rows } = *self;
         for (field, scale) in fields.iter_mut().zip(scales).filter(|(field, _)| field.ty == Type::NUMERIC) {
             field.ty = Type::Numeric(Some(Digits { precision: NUMERIC_DIGITS, scale }));
         }
         let mut file = rows.into_inner().map_err(unspooled)?.finish().map_err(unspooled)?;
         let unpacked = file.rewind().and_then(|()| zstd::Decoder::new(file)).map_err(unspooled)?;
-        let mut parquet = Box::new(Parquet::new(compression, fields.clone()));
+        let mut parquet = Box::new(Parquet::new(compression, fields.clone(), cores));
         for batch in StreamReader::try_new(unpacked, None).map_err(unspooled)? {
             let batch = batch.map_err(unspooled)?;
             let columns =
