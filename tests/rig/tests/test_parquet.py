@@ -157,9 +157,13 @@ def test_a_damaged_file_is_refused_or_read_right(folder):
 def test_a_large_csv_file_keeps_its_order_across_row_groups(folder):
     numbers = range(300_000)
     names = [f"é{n}" if n == 150_000 else f"a{n}" for n in numbers]
-    (folder / "in.csv").write_text("n,name\n" + "".join(f"{n},{name}\n" for n, name in enumerate(names)))
+    (folder / "in.csv").write_text(
+        "n,name\n" + "".join(f"{n},{name}\n" for n, name in enumerate(names))
+    )
     steps = [{"filter": "n != 7"}, {"map": {"name": "name|toUpper"}}]
-    folder.succeeded({"source": {"file": "in.csv"}, "steps": steps, "sinks": [{"file": "out.parquet"}]})
+    folder.succeeded(
+        {"source": {"file": "in.csv"}, "steps": steps, "sinks": [{"file": "out.parquet"}]}
+    )
 
     assert pq.ParquetFile(folder / "out.parquet").num_row_groups > 1
     expected = [{"n": n, "name": names[n].upper()} for n in numbers if n != 7]
