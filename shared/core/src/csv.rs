@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr3_iter};
+use memchr::memchr3_iter;
 
 /// Those that are tried when none is given.
 pub const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -78,7 +78,9 @@ impl<'a> Cell<'a> {
 /// Appends what a [`Cell::Escaped`] stands for.
 #[inline]
 pub fn unescape(mut text: &str, out: &mut String) {
-    while let Some(quote) = memchr(b'"', text.as_bytes()) {
+    while let quote = find(b'"', text, 0)
+        && quote < text.len()
+    {
         out.push_str(&text[..=quote]);
         text = text.get(quote + 2..).unwrap_or_default();
     }
@@ -103,10 +105,9 @@ impl<'a> Iterator for Split<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Cell<'a>> {
         let (text, delimiter) = (self.rest?, self.delimiter);
-        let end_after = |from: usize| memchr(delimiter, &text.as_bytes()[from..]).map_or(text.len(), |at| from + at);
         let (cell, end) = match text.as_bytes().first() {
-            Some(b'"') => quoted(text, end_after),
-            _ => match end_after(0) {
+            Some(b'"') => quoted(text, delimiter),
+            _ => match find(delimiter, text, 0) {
                 0 => (Cell::Empty, 0),
                 end => (Cell::Text(&text[..end]), end),
             },
@@ -118,14 +119,16 @@ impl<'a> Iterator for Split<'a> {
 
 /// The cell that `text` starts with, and where it ends.
 #[inline(always)]
-fn quoted(text: &str, end_after: impl Fn(usize) -> usize) -> (Cell<'_>, usize) {
+fn quoted(text: &str, delimiter: u8) -> (Cell<'_>, usize) {
     let mut from = 1;
-    while let Some(close) = memchr(b'"', &text.as_bytes()[from..]).map(|at| from + at) {
+    while let close = find(b'"', text, from)
+        && close < text.len()
+    {
         if text.as_bytes().get(close + 1) == Some(&b'"') {
             from = close + 2;
             continue;
         }
-        let end = end_after(close + 1);
+        let end = find(delimiter, text, close + 1);
         return match text[close + 1..end].bytes().all(|byte| byte == b' ') {
             true if from == 1 => (Cell::Text(&text[1..close]), end),
             true => (Cell::Escaped(&text[1..close]), end),
@@ -133,6 +136,22 @@ fn quoted(text: &str, end_after: impl Fn(usize) -> usize) -> (Cell<'_>, usize) {
         };
     }
     (Cell::Stray(text), text.len())
+}
+
+/// Where `wanted` is next, or else the end. Most cells are so short that calling `memchr` costs more than this search,
+/// which takes eight bytes at a time.
+#[inline(always)]
+fn find(wanted: u8, text: &str, mut from: usize) -> usize {
+    const ONES: u64 = u64::MAX / 0xff;
+    while let Some(bytes) = text.as_bytes()[from..].first_chunk() {
+        let word = u64::from_le_bytes(*bytes) ^ (ONES * u64::from(wanted));
+        // The lowest bit that this sets is in the first byte that is zero.
+        match word.wrapping_sub(ONES) & !word & (ONES << 7) {
+            0 => from += bytes.len(),
+            zeros => return from + zeros.trailing_zeros() as usize / 8,
+        }
+    }
+    from + text.as_bytes()[from..].iter().take_while(|byte| **byte != wanted).count()
 }
 
 /// Appends a cell, in quotes if it needs them. Empty text does.
@@ -175,8 +194,11 @@ mod tests {
     fn what_is_written_is_read_back() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
-            let mut text =
-                || (0..rng.usize(..5)).map(|_| rng.choice(['"', ',', '\r', '\n', ' ', 'é']).unwrap()).collect();
+            let mut text = || {
+                (0..rng.usize(..12))
+                    .map(|_| rng.choice(['"', ',', '\r', '\n', ' ', 'é', '-', '#', '¬']).unwrap())
+                    .collect()
+            };
             let (texts, mut row): ([String; 3], _) = ([text(), text(), text()], String::new());
             for (text, end) in texts.iter().zip([',', ',', '\n']) {
                 write_cell(text, b',', &mut row);

@@ -1,5 +1,7 @@
 //! What a kernel works with: its arguments, the rows that need a value, and ways to make its column.
 
+use std::cmp::Ordering;
+
 use arrow_array::BooleanArray;
 
 use super::Program;
@@ -131,12 +133,11 @@ impl Call<'_> {
         })
     }
 
-    /// As [`Self::map`], where `f` cannot fail and gives a Bool.
+    /// Whether the order of the two arguments is one that `holds`, or NULL if either is.
     #[inline]
-    pub fn test(&mut self, f: impl Fn(Row<'_>) -> bool) -> Column {
+    pub fn compare(&mut self, holds: impl Fn(Ordering) -> bool) -> Column {
         let Arguments { operands, wanted, .. } = self.arguments(true);
-        let holds = |index| wanted.value(index) && f(Row { operands: &operands, index, zone: self.input.zone });
-        Column::Bool(BooleanArray::new(Mask::collect_bool(wanted.len(), holds), Some(wanted.into())))
+        Column::Bool(BooleanArray::new(operands[0].compare(&operands[1], &wanted, holds), Some(wanted.into())))
     }
 
     fn arguments(&mut self, null_spreads: bool) -> Arguments {

@@ -1,9 +1,11 @@
+use std::cmp::Ordering;
+
 use arrow_array::{Array, StringArray};
 use arrow_buffer::OffsetBuffer;
 
 use crate::limits::RECORD_BYTES;
 use crate::rows::{Column, Mask};
-use crate::value::{Value, Zone};
+use crate::value::{Decimal, Value, Zone};
 
 /// An evaluated argument: a column, or a constant that reads the same in every row.
 pub(super) struct Operand {
@@ -39,6 +41,29 @@ impl Operand {
         change(&mut all);
         let offsets = OffsetBuffer::new(offsets.iter().map(|offset| offset - start).collect());
         Some(Column::Text(StringArray::new(offsets, all.into_bytes().into(), texts.nulls().cloned())))
+    }
+
+    /// Those of the `wanted` rows whose order `holds`. The most common types get loops of their own.
+    #[inline]
+    pub fn compare(&self, other: &Self, wanted: &Mask, holds: impl Fn(Ordering) -> bool) -> Mask {
+        macro_rules! by {
+            ($a:expr, $b:expr) => {
+                Mask::collect_bool(wanted.len(), |row| {
+                    wanted.value(row) && holds($a(row & self.row_bits).cmp(&$b(row & other.row_bits)))
+                })
+            };
+        }
+        match (&self.column, &other.column) {
+            (Column::Int(a), Column::Int(b)) => by!(|row| a.value(row), |row| b.value(row)),
+            (Column::Text(a), Column::Text(b)) => by!(|row| a.value(row), |row| b.value(row)),
+            (Column::Numeric(a), Column::Numeric(b)) => {
+                let [a, b] = [a, b].map(|numbers| numbers.value_data().as_chunks().0);
+                by!(|row: usize| Decimal::from_bytes(a[row]), |row: usize| Decimal::from_bytes(b[row]))
+            }
+            _ => Mask::collect_bool(wanted.len(), |row| {
+                wanted.value(row) && self.get(row).compare(other.get(row)).is_some_and(&holds)
+            }),
+        }
     }
 
     fn spread(&self, bits: Mask, len: usize) -> Mask {

@@ -12,6 +12,7 @@ pub const HOUR: i64 = 60 * MINUTE;
 pub const DAY: i64 = 24 * HOUR;
 
 const EPOCH: Date = Date::constant(1970, 1, 1);
+const MARCH_OF_YEAR_0: i64 = -719_468;
 const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;
 
 /// `days`, if it is a date.
@@ -24,9 +25,13 @@ pub fn checked_moment(micros: i64) -> Option<i64> {
     checked_date(micros.div_euclid(DAY)).map(|_| micros)
 }
 
+#[inline]
 pub fn date(year: i64, month: i64, day: i64) -> Option<i32> {
     let date = Date::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
-    checked_date(date.duration_since(EPOCH).as_hours() / 24)
+    // A year that starts in March ends with its leap day, and its months have 153 days in every five.
+    let (year, month) = if date.month() > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
+    checked_date(year * 365 + leap_days + (month * 153 + 2) / 5 + day - 1 + MARCH_OF_YEAR_0)
 }
 
 pub fn civil(days: i32) -> Date {
@@ -74,4 +79,18 @@ pub(super) fn write_offset(offset: i64, colon: &str, out: &mut String) {
         (hours, minutes, 0) => write!(out, "{sign}{hours:02}{colon}{minutes:02}"),
         (hours, minutes, seconds) => write!(out, "{sign}{hours:02}{colon}{minutes:02}{colon}{seconds:02}"),
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_date_has_the_number_that_jiff_gives_it() {
+        for days in DAYS {
+            let day = civil(days as i32);
+            assert_eq!(date(day.year().into(), day.month().into(), day.day().into()), Some(days as i32));
+        }
+        assert_eq!([date(0, 12, 31), date(1900, 2, 29), date(10_000, 1, 1)], [None; 3]);
+    }
 }

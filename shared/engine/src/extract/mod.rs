@@ -47,7 +47,7 @@ impl Pace {
     /// A segment that is not staged holds its source records too, and has no commit to pay for.
     fn in_memory(self) -> Self {
         match self {
-            Self::Overlapped { segment_bytes } => Self::Overlapped { segment_bytes: segment_bytes / 2 },
+            Self::Overlapped { segment_bytes } => Self::Overlapped { segment_bytes: segment_bytes / 4 * 3 },
             rounds => rounds,
         }
     }

@@ -156,16 +156,19 @@ impl Grid {
         let mut cells = Cells::new(task.syntax()).with_room(picks.iter().map(|(column, _)| *column), rows.len());
         let (mut found, mut escaped) = (Vec::new(), Vec::new());
         for row in 0..rows.len() {
-            let mut has_more = false;
+            let mut is_broken = false;
             found.clear();
             for cell in csv::cells(rows.value(row), *delimiter) {
                 match found.len() < names.len() {
-                    true => found.push(cell),
-                    false => has_more |= !matches!(cell, Cell::Empty | Cell::Text("")),
+                    true => {
+                        is_broken |= matches!(cell, Cell::Stray(_));
+                        found.push(cell);
+                    }
+                    false => is_broken |= !matches!(cell, Cell::Empty | Cell::Text("")),
                 }
             }
             let is_cut_short = found.len() < names.len() && is_unended && row + 1 == rows.len() && !self.has_short_rows;
-            if is_cut_short || has_more || found.iter().any(|cell| matches!(cell, Cell::Stray(_))) {
+            if is_cut_short || is_broken {
                 cells.reject_row(self.fault(rows.value(row), task.syntax()));
                 continue;
             }

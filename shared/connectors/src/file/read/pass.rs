@@ -64,7 +64,7 @@ struct Cutter {
 impl Files {
     /// In blocks of the usual size: enough that no core waits for the next.
     fn room(&self) -> usize {
-        4 * self.lanes
+        6 * self.lanes
     }
 }
 

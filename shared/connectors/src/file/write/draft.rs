@@ -6,10 +6,14 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use tempfile::NamedTempFile;
+use tokio::task::JoinHandle;
+use weir_core::limits::MB;
 use weir_core::plan::{FileSink, Location};
 use weir_core::{Error, Result, digest};
 
 use crate::{Access, reach};
+
+const SYNC_BYTES: usize = 8 * MB;
 
 /// One that is dropped before it is published leaves nothing behind.
 #[async_trait]
@@ -26,7 +30,13 @@ pub trait Draft: Send {
 }
 
 /// Beside its place, under a hidden name.
-struct Beside(NamedTempFile, PathBuf);
+struct Beside {
+    draft: NamedTempFile,
+    path: PathBuf,
+    /// The disk takes what has been written while more is being made, so that little is left to wait for at the end.
+    syncing: Option<JoinHandle<io::Result<()>>>,
+    unsynced: usize,
+}
 
 /// Standard output, a pipe or a device, none of which can be replaced.
 struct Stream(Option<PathBuf>, Option<Box<dyn Write + Send>>);
@@ -79,7 +89,13 @@ impl Beside {
                 return Err(io::Error::other("it has become shorter since the replay began"));
             }
         }
-        Ok(Self(draft, path))
+        Ok(Self { draft, path, syncing: None, unsynced: 0 })
+    }
+
+    /// A fault of the disk is reported only once, so that of each sync counts.
+    async fn end_sync(&mut self) -> Result<()> {
+        let Some(syncing) = self.syncing.take() else { return Ok(()) };
+        syncing.await.map_err(Error::fail)?.map_err(Error::fail)
     }
 }
 
@@ -96,17 +112,25 @@ fn clear_orphans(folder: &Path, prefix: &str) {
 #[async_trait]
 impl Draft for Beside {
     async fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
-        self.0.as_file().write_all(&bytes).map_err(Error::fail)
+        self.draft.as_file().write_all(&bytes).map_err(Error::fail)?;
+        self.unsynced += bytes.len();
+        if self.unsynced >= SYNC_BYTES && self.syncing.as_ref().is_none_or(JoinHandle::is_finished) {
+            self.end_sync().await?;
+            let file = self.draft.as_file().try_clone().map_err(Error::fail)?;
+            (self.syncing, self.unsynced) = (Some(tokio::task::spawn_blocking(move || file.sync_data())), 0);
+        }
+        Ok(())
     }
 
     async fn seal(&mut self) -> Result<()> {
-        self.0.as_file().sync_all().map_err(Error::fail)
+        self.end_sync().await?;
+        self.draft.as_file().sync_all().map_err(Error::fail)
     }
 
     async fn publish(self: Box<Self>) -> Result<()> {
-        self.0.persist(&self.1).map_err(|error| Error::fail(error.error))?;
+        self.draft.persist(&self.path).map_err(|error| Error::fail(error.error))?;
         // The new name must outlast a loss of power before a watermark moves. Not every folder can be opened or synced.
-        let _ = self.1.parent().map(|folder| fs::File::open(folder)?.sync_all());
+        let _ = self.path.parent().map(|folder| fs::File::open(folder)?.sync_all());
         Ok(())
     }
 }

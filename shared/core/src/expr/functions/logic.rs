@@ -14,42 +14,42 @@ pub const OPERATORS: &[Function] = &[
         name: "==",
         aliases: &["="],
         about: "Equal. Beside the literal `NULL`, it tests for NULL.",
-        signatures: &[comparison(|c| compare(c, Ordering::is_eq))],
+        signatures: &[comparison(|c| c.compare(Ordering::is_eq))],
         examples: &[("1 == 1.0", "true"), ("'a' = NULL", "false")],
     },
     Function {
         name: "!=",
         aliases: &["<>"],
         about: "Not equal. Beside the literal `NULL`, it tests for a value.",
-        signatures: &[comparison(|c| compare(c, Ordering::is_ne))],
+        signatures: &[comparison(|c| c.compare(Ordering::is_ne))],
         examples: &[("'a' != 'A'", "true"), ("1 <> NULL", "true")],
     },
     Function {
         name: "<",
         aliases: &[],
         about: "Less. Text compares by code point.",
-        signatures: &[comparison(|c| compare(c, Ordering::is_lt))],
+        signatures: &[comparison(|c| c.compare(Ordering::is_lt))],
         examples: &[("'10' < '9'", "true"), ("10 < 9", "false")],
     },
     Function {
         name: "<=",
         aliases: &[],
         about: "Less or equal.",
-        signatures: &[comparison(|c| compare(c, Ordering::is_le))],
+        signatures: &[comparison(|c| c.compare(Ordering::is_le))],
         examples: &[("2 <= 2", "true")],
     },
     Function {
         name: ">",
         aliases: &[],
         about: "Greater.",
-        signatures: &[comparison(|c| compare(c, Ordering::is_gt))],
+        signatures: &[comparison(|c| c.compare(Ordering::is_gt))],
         examples: &[("'2024-03-09':Date > '2020-01-01'", "true")],
     },
     Function {
         name: ">=",
         aliases: &[],
         about: "Greater or equal.",
-        signatures: &[comparison(|c| compare(c, Ordering::is_ge))],
+        signatures: &[comparison(|c| c.compare(Ordering::is_ge))],
         examples: &[("1.5 >= 2", "false")],
     },
     Function {
@@ -84,11 +84,6 @@ pub const OPERATORS: &[Function] = &[
 
 const fn comparison(kernel: Kernel) -> Signature {
     takes(&[Compared, Compared], BOOL, kernel)
-}
-
-#[inline]
-fn compare(call: &mut Call<'_>, holds: impl Fn(Ordering) -> bool) -> Column {
-    call.test(|row| row.value(0).compare(row.value(1)).is_some_and(&holds))
 }
 
 fn is_in(row: Row<'_>) -> Value<'static> {
