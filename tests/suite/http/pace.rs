@@ -1,6 +1,7 @@
 //! `rate_limit`, and the pauses that a server asks for. Only the least time between requests is asserted.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Barrier, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -79,8 +80,39 @@ fn a_pause_that_a_server_asks_for_holds_all_requests() {
         reading_at(&api, "/${parent.value}", &["for_each: {rows: [a, b]}", QUICKLY], "parallel: 1").run().succeeded();
 
         let requests = api.requests();
-        assert!(requests.len() == 3 && requests[1].arrived - requests[0].arrived >= Duration::from_secs(1));
+        assert_eq!(requests.len(), 3);
+        assert!(requests[1].arrived - requests[0].arrived >= Duration::from_secs(1), "{status}");
     }
+}
+
+#[test]
+fn a_pause_holds_a_request_that_was_waiting_for_its_token() {
+    let (both_are_sent, is_renewing, paused_at) = (Barrier::new(2), Barrier::new(2), OnceLock::new());
+    let api = Api::serve(move |it| match (it.path(), it.index) {
+        ("/login", 0) => Reply::json(json!({"t": "first"})),
+        ("/login", _) => {
+            is_renewing.wait();
+            std::thread::sleep(Duration::from_secs(1));
+            Reply::json(json!({"t": "second"}))
+        }
+        ("/a", 1 | 2) => {
+            both_are_sent.wait();
+            Reply::text(401, "")
+        }
+        ("/b", 1 | 2) => {
+            both_are_sent.wait();
+            is_renewing.wait();
+            paused_at.get_or_init(Instant::now);
+            Reply::text(429, "").header("retry-after", "2")
+        }
+        _ if it.arrived - *paused_at.wait() < Duration::from_secs(2) => Reply::text(400, "sent during the pause"),
+        _ => Reply::text(200, "[]"),
+    });
+    let settings = ["for_each: {rows: [a, b]}", "auth: {login: {url: '${env.API}/login', token: t}}", QUICKLY];
+
+    reading_at(&api, "/${parent.value}", &settings, "parallel: 2").run().succeeded();
+
+    assert_eq!(api.requests().len(), 6);
 }
 
 #[test]
@@ -121,6 +153,30 @@ async fn a_stage_leaves_a_long_pause_to_its_driver() {
     assert_eq!(source.targets(), ["/", "/", "/?after=1"]);
     let ids: Vec<_> = sink.requests().iter().map(|it| it.json()["id"].as_u64().unwrap()).collect();
     assert_eq!(ids, Vec::from_iter((1..=4).chain(4..=20)));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 3)]
+async fn no_request_leaves_while_the_reply_that_asks_for_a_pause_is_judged() {
+    // The second request comes due while a rule is at work on the long reply to the first.
+    let api = Api::serve(|it| match it.index {
+        0 => Reply::text(429, &json!({"detail": vec![0; 2_000_000]}).to_string()).header("retry-after", "1"),
+        _ => Reply::text(200, "[]"),
+    });
+    let settings = "for_each: {rows: [a, b]}, fail_when: code == 7, rate_limit: 10/s";
+    // A runtime whose other threads sleep would not notice that.
+    for _ in 0..3 {
+        tokio::spawn(async {
+            loop {
+                tokio::task::yield_now().await;
+            }
+        });
+    }
+
+    let (status, _) = drive(&format!("parallel: 1\nsource: {{http: {{url: '{}', {settings}}}}}", api.url)).await;
+
+    let requests = api.requests();
+    assert_eq!(status, Status::Succeeded);
+    assert!(requests[1].arrived - requests[0].arrived >= Duration::from_secs(1));
 }
 
 #[tokio::test]

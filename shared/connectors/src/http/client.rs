@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use reqwest::{StatusCode, header};
+use tokio::sync::SemaphorePermit;
 use weir_core::limits::REDIRECTS;
 use weir_core::plan::{Auth, Body, Evaluator, Filled, Http, Plan, Rule, TOKEN, Verdict};
 use weir_core::redact::Redactor;
@@ -41,10 +42,12 @@ pub struct Client {
 }
 
 /// One attempt, with the redirects that it took.
-struct Tried {
+struct Tried<'a> {
     place: String,
     token: Option<Token>,
     reply: Result<Reply>,
+    /// Kept until the reply is judged, or the next request could leave before the pause that it asks for is known.
+    lane: Option<SemaphorePermit<'a>>,
 }
 
 impl Client {
@@ -129,7 +132,7 @@ impl Client {
     async fn attempts(&self, call: &Call, backoff: &mut Backoff) -> Result<Reply> {
         let mut has_renewed = false;
         loop {
-            let Tried { place, token, reply } = self.follow(call).await?;
+            let Tried { place, token, reply, lane } = self.follow(call).await?;
             let (error, asked) = match reply {
                 Err(error) => (error, None),
                 Ok(reply) => {
@@ -154,7 +157,10 @@ impl Client {
             };
             match backoff.pause(self.redactor.redact_error(error).at(place), asked)? {
                 pause if asked.is_some() || pause > self.patience(call) => self.access.traffic.pause(pause),
-                pause => tokio::time::sleep(pause).await,
+                pause => {
+                    drop(lane);
+                    tokio::time::sleep(pause).await;
+                }
             }
         }
     }
@@ -198,7 +204,7 @@ impl Client {
     }
 
     /// The outer error is one that another attempt cannot help.
-    async fn follow(&self, call: &Call) -> Result<Tried> {
+    async fn follow(&self, call: &Call) -> Result<Tried<'_>> {
         let (mut detour, mut first_place) = (None::<Detour>, None);
         for _ in 0..=REDIRECTS {
             let tried = self.send(call, detour.as_ref()).await?;
@@ -216,16 +222,22 @@ impl Client {
             .at(first_place.unwrap_or_default()))
     }
 
-    async fn send(&self, call: &Call, detour: Option<&Detour>) -> Result<Tried> {
+    async fn send(&self, call: &Call, detour: Option<&Detour>) -> Result<Tried<'_>> {
         let Access { traffic, keyring, storage, lanes, .. } = &self.access;
-        // A request that waits for its rate has no lane, which others could use. A pause may begin while it waits for one.
+        // A request that waits for its rate has no lane, which others could use.
         let slot = traffic.queue_up(self.pace.as_ref()).await;
         slot.wait(self.patience(call)).await?;
-        let _lane = if self.is_for_tokens { None } else { lanes.acquire().await.ok() };
-        slot.wait(self.patience(call)).await?;
-        let token = match &self.issuer {
-            Some(issuer) => Some(keyring.token(issuer, storage).await?),
-            None => None,
+        let lane = if self.is_for_tokens { None } else { lanes.acquire().await.ok() };
+        // A pause may begin while it waits for a lane or a token, and a token may run out during a pause.
+        let token = loop {
+            slot.wait(self.patience(call)).await?;
+            let token = match &self.issuer {
+                Some(issuer) => Some(keyring.token(issuer, storage).await?),
+                None => None,
+            };
+            if slot.is_due() {
+                break token;
+            }
         };
         let attempt = Attempt { time: now(), nonce: random(), token: token.as_ref().map(|it| &*it.text), detour };
         let request = Builder::build(&self.http, &self.evaluator, call, &attempt)?;
@@ -237,7 +249,7 @@ impl Client {
         slot.take();
         let (timeout, sent) = (self.http.timeout, self.wire.send(request, call.key.as_deref(), &traffic.large_replies));
         let late = |_| Err(Error::retry(format!("no whole reply came within the `timeout` of {timeout:?}")));
-        Ok(Tried { place, token, reply: tokio::time::timeout(timeout, sent).await.unwrap_or_else(late) })
+        Ok(Tried { place, token, reply: tokio::time::timeout(timeout, sent).await.unwrap_or_else(late), lane })
     }
 
     fn guard(&self, request: &Request) -> Result<()> {

@@ -84,11 +84,6 @@ impl Traffic {
         Slot { traffic: self, queue }
     }
 
-    fn due(&self, pace: Option<&Pace>) -> u64 {
-        let times = lock(&self.times);
-        pace.and_then(|pace| times.slots.get(&pace.name)).map_or(0, |slot| *slot).max(times.paused_until)
-    }
-
     pub(super) fn take_attempts(&self, request: impl FnOnce() -> String) -> u32 {
         let attempts = &mut lock(&self.times).attempts;
         if attempts.is_empty() { 0 } else { attempts.remove(&request()).unwrap_or(0) }
@@ -100,10 +95,19 @@ impl Traffic {
 }
 
 impl Slot<'_> {
+    fn due(&self) -> u64 {
+        let (times, pace) = (lock(&self.traffic.times), self.queue.as_ref().map(|(pace, _)| pace));
+        pace.and_then(|pace| times.slots.get(&pace.name)).map_or(0, |slot| *slot).max(times.paused_until)
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.due() <= now()
+    }
+
     /// Until its request may leave, unless that takes more than `patience`.
     pub async fn wait(&self, patience: Duration) -> Result<()> {
         loop {
-            let due = self.traffic.due(self.queue.as_ref().map(|(pace, _)| *pace));
+            let due = self.due();
             match Duration::from_micros(due.saturating_sub(now())) {
                 Duration::ZERO => return Ok(()),
                 wait if wait <= patience => tokio::time::sleep(wait).await,
