@@ -28,6 +28,7 @@ impl Zone {
     }
 
     /// What a clock in this zone shows at `instant`.
+    #[inline]
     pub fn wall_clock(&self, instant: i64) -> i64 {
         let Some(zone) = &self.0 else { return instant };
         // jiff's instants end a day before 9999-12-31, which warehouses use for "no end".
@@ -48,6 +49,7 @@ impl Zone {
     }
 
     /// `instant`, if it has a date in this zone.
+    #[inline]
     pub fn checked(&self, instant: i64) -> Option<i64> {
         let is_near = instant.unsigned_abs() < i64::MAX as u64 / 2;
         (is_near && calendar::checked_moment(self.wall_clock(instant)).is_some()).then_some(instant)

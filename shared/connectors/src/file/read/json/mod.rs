@@ -100,9 +100,20 @@ pub fn cells<'a>(input: &Input, records: &'a StringArray, lines: &[u64], decoder
             }
             Err(invalid) => {
                 let fault = format!("this is not one JSON record: {} at column {}", invalid.cause, invalid.column);
-                cells.reject_record(text, fault);
+                cells.reject_record(text, fault + advice(text, *line));
             }
         }
     }
     Ok(cells)
+}
+
+/// For a line that is not JSON because its file is not JSON lines.
+fn advice(text: &str, line: u64) -> &'static str {
+    match text.trim_start() {
+        _ if text.contains('\r') => "; it has a CR in it, and lines must end with LF or CRLF",
+        text if line == 1 && (text.starts_with('[') || text == "{") => {
+            "; if the whole file is one JSON value, set `format: json`"
+        }
+        _ => "",
+    }
 }
