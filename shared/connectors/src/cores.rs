@@ -13,20 +13,27 @@ use weir_core::{Error, Result};
 #[derive(Clone)]
 pub struct Cores(Arc<Pool>);
 
-struct Pool(Option<Runtime>);
+struct Pool {
+    runtime: Option<Runtime>,
+    threads: usize,
+}
 
 impl Default for Cores {
     fn default() -> Self {
-        let count = std::thread::available_parallelism().map_or(1, usize::from);
-        let pool = Builder::new_current_thread().max_blocking_threads(count).build();
-        Self(Pool(Some(pool.expect("a runtime with no driver opens nothing"))).into())
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let runtime = Builder::new_current_thread().max_blocking_threads(threads).build();
+        Self(Pool { runtime: Some(runtime.expect("a runtime with no driver opens nothing")), threads }.into())
     }
 }
 
 impl Cores {
+    pub fn count(&self) -> usize {
+        self.0.threads
+    }
+
     /// Starts `work` once all that came before it has started.
     pub(crate) fn spawn<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
-        self.0.0.as_ref().expect("only dropping takes it").spawn_blocking(work)
+        self.0.runtime.as_ref().expect("only dropping takes it").spawn_blocking(work)
     }
 
     /// For work that the caller waits for anyway. So a runtime of one thread does it itself.
@@ -40,7 +47,7 @@ impl Cores {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
     }
 }
 

@@ -50,8 +50,7 @@ impl Stepper {
     pub fn new(plan: Arc<Plan>, access: Access, runner: Runner, purpose: Purpose) -> Self {
         // A script that can reach nothing never waits, so more of them than cores would only take more memory.
         let may_wait = plan.all_steps().filter_map(Step::script).any(|script| !script.allow.is_empty());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let chunks_at_once = if may_wait { plan.parallel } else { plan.parallel.min(cores) };
+        let chunks_at_once = if may_wait { plan.parallel } else { plan.parallel.min(access.cores.count()) };
         let (script_lanes, dictionaries) = (Semaphore::new(chunks_at_once).into(), Arc::default());
         Self { plan, access, runner, purpose, script_lanes, chunks_at_once, dictionaries, glimpses: Arc::default() }
     }

@@ -42,11 +42,16 @@ impl<'a> Cells<'a> {
 
     /// For columns that most of so many rows will have.
     pub fn with_room(mut self, columns: impl Iterator<Item = usize>, rows: usize) -> Self {
-        for column in columns {
-            self.columns.resize_with(self.columns.len().max(column + 1), Vec::new);
-            self.columns[column].reserve(rows);
-        }
+        columns.for_each(|column| self.column_mut(column).reserve(rows));
         self
+    }
+
+    #[inline]
+    fn column_mut(&mut self, index: usize) -> &mut Vec<Option<&'a str>> {
+        if index >= self.columns.len() {
+            self.columns.resize_with(index + 1, Vec::new);
+        }
+        &mut self.columns[index]
     }
 
     pub fn rows(&self) -> usize {
@@ -56,12 +61,9 @@ impl<'a> Cells<'a> {
     /// Sets a cell of the row under way.
     #[inline]
     pub fn set(&mut self, column: usize, cell: &'a str) {
-        if column >= self.columns.len() {
-            self.columns.resize_with(column + 1, Vec::new);
-        }
-        let cells = &mut self.columns[column];
-        if cells.len() != self.rows {
-            cells.resize(self.rows, None);
+        let (rows, cells) = (self.rows, self.column_mut(column));
+        if cells.len() != rows {
+            cells.resize(rows, None);
         }
         cells.push(Some(cell));
     }
@@ -75,8 +77,7 @@ impl<'a> Cells<'a> {
 
     /// Gives a whole column in JSON, after the rows have been ended.
     pub fn set_json(&mut self, column: usize, cells: impl Iterator<Item = Option<&'a str>>) {
-        self.columns.resize_with(self.columns.len().max(column + 1), Vec::new);
-        self.columns[column] = cells.collect();
+        *self.column_mut(column) = cells.collect();
         self.json_columns.push(column);
     }
 

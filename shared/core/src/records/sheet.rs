@@ -18,6 +18,10 @@ pub fn shown(cell: &str) -> &str {
     cell.strip_prefix(TEXT).unwrap_or(cell)
 }
 
+pub fn is_blank(cell: &str) -> bool {
+    shown(cell).trim().is_empty()
+}
+
 pub fn to_json(cell: &str) -> String {
     if json::validate(cell).is_ok() { cell.into() } else { json::string(shown(cell)) }
 }

@@ -74,8 +74,7 @@ impl Job {
     /// A source that fails is no error here: that is noted in the run, and what came before is loaded.
     pub async fn extract(&self, pace: Pace) -> Result<()> {
         let pace = if self.at_hand.is_some() { pace.in_memory() } else { pace };
-        let at_once = self.plan.parallel.min(std::thread::available_parallelism().map_or(1, usize::from));
-        let (cuts, mut waiting) = mpsc::channel(at_once);
+        let (cuts, mut waiting) = mpsc::channel(self.plan.parallel.min(self.access.cores.count()));
         let publish_all = async move {
             while let Some(cut) = waiting.recv().await
                 && self.publish(cut, pace).await?

@@ -69,9 +69,7 @@ pub fn cut(
 /// The size of the first cells of a sheet's row, unless one shows something.
 #[inline]
 fn margin_bytes(row: &[u8], cells: usize) -> Option<usize> {
-    let is_blank = |cell: &str| {
-        csv::cells(cell, b',').all(|it| it.text().is_none_or(|text| sheet::shown(&text).trim().is_empty()))
-    };
+    let is_blank = |cell: &str| csv::cells(cell, b',').filter_map(Cell::text).all(|text| sheet::is_blank(&text));
     let size = |cell: &[u8]| str::from_utf8(cell).is_ok_and(is_blank).then_some(cell.len());
     row.split_inclusive(|byte| *byte == b',').take(cells).map(size).sum()
 }

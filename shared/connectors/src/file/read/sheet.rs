@@ -8,7 +8,7 @@ use bytes::Bytes;
 use calamine::{DataRef, ExcelDateTime};
 use weir_core::csv::write_cell;
 use weir_core::limits::{MB, RECORD_BYTES, RULES_BYTES, SHEET_ROWS};
-use weir_core::records::sheet::{TEXT, UNCALCULATED, shown};
+use weir_core::records::sheet::{self, TEXT, UNCALCULATED, shown};
 use weir_core::value::calendar::{self, DAY};
 use weir_core::value::{EXACT_IN_FLOAT, Interval, Value, Zone};
 use weir_core::wording::listed;
@@ -134,7 +134,7 @@ impl<I: Iterator<Item = io::Result<(Place, String)>>> Rows<I> {
             if !text.is_empty() && line.len() <= RECORD_BYTES {
                 line.extend(std::iter::repeat_n(',', (column + u32::from(next_column > 0) - next_column) as usize));
                 write_cell(&text, b',', &mut line);
-                (next_column, is_blank) = (column + 1, is_blank && shown(&text).trim().is_empty());
+                (next_column, is_blank) = (column + 1, is_blank && sheet::is_blank(&text));
             }
         }
         self.row += 1;

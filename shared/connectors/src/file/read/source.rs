@@ -80,7 +80,7 @@ impl FileSource {
                 wanted.0
             }
         };
-        let lanes = plan.parallel.min(std::thread::available_parallelism().map_or(1, usize::from));
+        let lanes = plan.parallel.min(access.cores.count());
         let (decoder, territory, access) = (task.decoder(shape), settings.territory.clone(), access.clone());
         let (files, redactor) = (Arc::new(Files { task, entries, territory, access, lanes }), plan.redactor.clone());
         Ok(Self { files, state, seen, decoder, pass: None, bytes_read: 0, is_done: false, redactor })

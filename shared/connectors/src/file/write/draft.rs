@@ -109,6 +109,15 @@ fn clear_orphans(folder: &Path, prefix: &str) {
     }
 }
 
+/// A folder that may only be written to cannot be synced, nor can any on Windows or on some network drives.
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match fs::File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), PermissionDenied | InvalidInput | Unsupported) => Ok(()),
+        synced => synced,
+    }
+}
+
 #[async_trait]
 impl Draft for Beside {
     async fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
@@ -129,9 +138,8 @@ impl Draft for Beside {
 
     async fn publish(self: Box<Self>) -> Result<()> {
         self.draft.persist(&self.path).map_err(|error| Error::fail(error.error))?;
-        // The new name must outlast a loss of power before a watermark moves. Not every folder can be opened or synced.
-        let _ = self.path.parent().map(|folder| fs::File::open(folder)?.sync_all());
-        Ok(())
+        // The new name must outlast a loss of power before a watermark moves.
+        self.path.parent().map_or(Ok(()), sync_folder).map_err(Error::fail)
     }
 }
 
