@@ -15,7 +15,7 @@ use weir_core::value::Zone;
 use crate::dataset::{Shares, Snapshot};
 use crate::file::read::Seen;
 use crate::http::{Keyring, Traffic};
-use crate::{Buckets, Cores, Sink, Source};
+use crate::{Buckets, Chores, Cores, Sink, Source};
 
 /// What is kept for a run, or from run to run.
 #[async_trait]
@@ -65,8 +65,9 @@ pub struct Locker {
 #[derive(Clone)]
 pub struct Access {
     pub traffic: Arc<Traffic>,
-    pub keyring: Arc<Keyring>,
     pub cores: Cores,
+    pub(crate) keyring: Arc<Keyring>,
+    pub(crate) chores: Chores,
     pub(crate) storage: Arc<dyn Storage>,
     pub(crate) scripts: Arc<dyn Scripts>,
     /// A longer pause is an error of class `Wait`.
@@ -83,8 +84,14 @@ impl Access {
         parallel: usize,
         patience: Duration,
     ) -> Self {
-        let (lanes, cores) = (Semaphore::new(parallel).into(), Cores::default());
-        Self { traffic: traffic.into(), keyring: Arc::default(), cores, storage, scripts, patience, lanes }
+        let (lanes, (keyring, chores, cores)) = (Semaphore::new(parallel).into(), Default::default());
+        Self { traffic: traffic.into(), cores, keyring, chores, storage, scripts, patience, lanes }
+    }
+
+    /// Waits for what sources and sinks have left under way. They must have been dropped, and a process must not end
+    /// before this.
+    pub async fn settle(&self) {
+        tokio::join!(self.keyring.settle(), self.chores.settle());
     }
 
     /// For work that cannot be left and taken up again.

@@ -3,6 +3,7 @@
 mod access;
 mod backoff;
 mod browser;
+mod chores;
 mod cores;
 mod dataset;
 mod destination;
@@ -23,6 +24,7 @@ mod sql;
 pub use access::{Access, Locker, Remembered, Scripts, Storage};
 pub use backoff::Backoff;
 pub use browser::{Browser, browse};
+pub use chores::Chores;
 pub use cores::Cores;
 pub use dataset::Snapshot;
 pub use destination::{Destination, check_sink, file_sizes};

@@ -55,7 +55,7 @@ impl Engine {
             job.forget_groups(&run).await.unwrap_or_else(|error| tracing::warn!("{}", job.presentable(error)));
         }
         if let Some(Ok(job)) = &job.job {
-            job.access.keyring.settle().await;
+            job.access.settle().await;
         }
         if is_final {
             self.clear_outdated(&run).await.unwrap_or_else(|error| tracing::warn!("cannot clear away: {error}"));

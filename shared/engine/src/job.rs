@@ -85,7 +85,7 @@ impl Engine {
         }
         let job = self.take_up(ticket, run).await?;
         let done = work(&job).await;
-        job.access.keyring.settle().await;
+        job.access.settle().await;
         done.map(|()| job.run())
     }
 

@@ -77,7 +77,7 @@ impl Stepper {
     pub(crate) async fn preview(&self, limit: usize) -> Result<Preview, Refusal> {
         let last = Piped { stepper: self.clone(), leg: self.plan.legs().len() - 1, rejects: Arc::default() };
         let preview = Preview::read(last, limit).await.map_err(|refusal| refusal.redacted(&self.plan));
-        self.access.keyring.settle().await;
+        self.access.settle().await;
         preview
     }
 }

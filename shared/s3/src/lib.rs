@@ -19,7 +19,7 @@ use bytes::Bytes;
 pub use error::classify;
 use tokio::sync::OnceCell;
 use upload::Upload;
-use weir_connectors::{Buckets, Draft, Listed};
+use weir_connectors::{Buckets, Chores, Draft, Listed};
 use weir_core::error::root_cause;
 use weir_core::plan::ObjectName;
 use weir_core::{Error, Result};
@@ -117,7 +117,7 @@ impl Buckets for S3Buckets {
         bytes.map(Some).ok_or_else(|| Error::retry("the reply is not the range that was asked for").at(SERVICE))
     }
 
-    async fn draft(&self, name: &ObjectName) -> Result<Box<dyn Draft>> {
-        Ok(Box::new(Upload::new(self.client(&name.bucket).await?, name.clone())))
+    async fn draft(&self, name: &ObjectName, chores: &Chores) -> Result<Box<dyn Draft>> {
+        Ok(Box::new(Upload::new(self.client(&name.bucket).await?, name.clone(), chores.clone())))
     }
 }

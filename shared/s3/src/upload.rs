@@ -3,8 +3,7 @@
 use async_trait::async_trait;
 use aws_sdk_s3::Client;
 use aws_sdk_s3::types::{ChecksumAlgorithm, CompletedMultipartUpload, CompletedPart};
-use tokio::runtime::Handle;
-use weir_connectors::Draft;
+use weir_connectors::{Chores, Draft};
 use weir_core::Result;
 use weir_core::limits::MB;
 use weir_core::plan::ObjectName;
@@ -14,6 +13,7 @@ use crate::{SERVICE, classify};
 pub struct Upload {
     client: Client,
     name: ObjectName,
+    chores: Chores,
     /// While the multipart upload is open.
     id: Option<String>,
     parts: Vec<CompletedPart>,
@@ -21,8 +21,8 @@ pub struct Upload {
 }
 
 impl Upload {
-    pub fn new(client: Client, name: ObjectName) -> Self {
-        Self { client, name, id: None, parts: Vec::new(), unsent: Vec::new() }
+    pub fn new(client: Client, name: ObjectName, chores: Chores) -> Self {
+        Self { client, name, chores, id: None, parts: Vec::new(), unsent: Vec::new() }
     }
 
     /// S3 takes 10,000 parts, each but the last of at least 5 MB. Growing so, they hold 800 GB.
@@ -43,17 +43,6 @@ impl Upload {
         let part = CompletedPart::builder().part_number(number).set_e_tag(sent.e_tag);
         self.parts.push(part.set_checksum_crc32(sent.checksum_crc32).build());
         Ok(())
-    }
-
-    /// Parts that are left are unseen, but are billed.
-    fn abort(&mut self) -> Option<impl Future<Output = ()> + use<>> {
-        let request = self.client.abort_multipart_upload().bucket(&self.name.bucket).key(&self.name.key);
-        let (request, name) = (request.upload_id(self.id.take()?), self.name.clone());
-        Some(async move {
-            if let Err(error) = request.send().await {
-                tracing::warn!("cannot abort the upload of {name}: {}", classify(SERVICE, &error));
-            }
-        })
     }
 }
 
@@ -81,18 +70,17 @@ impl Draft for Upload {
         self.id = None;
         Ok(())
     }
-
-    async fn discard(mut self: Box<Self>) {
-        if let Some(abort) = self.abort() {
-            abort.await;
-        }
-    }
 }
 
 impl Drop for Upload {
+    /// Parts that are left are unseen, but are billed.
     fn drop(&mut self) {
-        if let (Some(abort), Ok(runtime)) = (self.abort(), Handle::try_current()) {
-            runtime.spawn(abort);
-        }
+        let (Some(id), name) = (self.id.take(), self.name.clone()) else { return };
+        let request = self.client.abort_multipart_upload().bucket(&name.bucket).key(&name.key).upload_id(id);
+        self.chores.start(async move {
+            if let Err(error) = request.send().await {
+                tracing::warn!("cannot abort the upload of {name}: {}", classify(SERVICE, &error));
+            }
+        });
     }
 }

@@ -6,6 +6,7 @@ use weir_core::Result;
 use weir_core::plan::ObjectName;
 
 use super::Draft;
+use crate::Chores;
 
 /// Users' buckets in S3.
 #[async_trait]
@@ -18,8 +19,8 @@ pub trait Buckets: Send + Sync {
     /// `None` if the object is gone, or no longer has this `etag`.
     async fn read(&self, name: &ObjectName, etag: &str, range: Range<u64>) -> Result<Option<Bytes>>;
 
-    /// Fails at once if there is no such bucket.
-    async fn draft(&self, name: &ObjectName) -> Result<Box<dyn Draft>>;
+    /// Fails at once if there is no such bucket. If the draft is dropped, clearing it away is one of `chores`.
+    async fn draft(&self, name: &ObjectName, chores: &Chores) -> Result<Box<dyn Draft>>;
 }
 
 pub struct Listed {

@@ -81,7 +81,7 @@ impl Keyring {
         }
     }
 
-    /// Waits for the renewals under way. A process must not end before that.
+    /// Waits for the renewals under way.
     pub async fn settle(&self) {
         for cell in self.held.lock().await.values() {
             drop(cell.lock().await);

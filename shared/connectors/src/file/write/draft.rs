@@ -24,9 +24,6 @@ pub trait Draft: Send {
     async fn seal(&mut self) -> Result<()>;
 
     async fn publish(self: Box<Self>) -> Result<()>;
-
-    /// As dropping it does, but done by the time it returns.
-    async fn discard(self: Box<Self>) {}
 }
 
 /// Beside its place, under a hidden name.
@@ -45,7 +42,7 @@ struct Stream(Option<PathBuf>, Option<Box<dyn Write + Send>>);
 pub async fn open(file: &FileSink, header: &[u8], access: &Access) -> Result<Box<dyn Draft>> {
     match &file.location {
         None => Ok(Box::new(Stream(None, None))),
-        Some(Location::S3(name)) => access.storage.buckets()?.draft(name).await,
+        Some(Location::S3(name)) => access.storage.buckets()?.draft(name, &access.chores).await,
         Some(Location::Local(local)) => match reach(local).map_err(Error::fail)? {
             path if is_stream(&path) => Ok(Box::new(Stream(Some(path), None))),
             path => Ok(Box::new(Beside::open(&path, file.kept_bytes, header).map_err(Error::fail)?)),

@@ -119,9 +119,7 @@ impl Sink for FileSink {
     }
 
     async fn undo(&mut self) -> Result<()> {
-        for (_, draft) in self.outputs.iter_mut().filter_map(|output| output.writer.take()) {
-            draft.discard().await;
-        }
+        self.outputs.iter_mut().for_each(|output| output.writer = None);
         Ok(())
     }
 }
