@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::future::pending;
 use std::time::{Duration, Instant};
 
+use tokio::sync::SetOnce;
 use weir_api::Problem;
 use weir_core::{Class, Error};
 use weir_engine::{Report, Status};
@@ -17,13 +18,28 @@ use crate::terminal::{print, warn};
 /// A server that restarts continues its runs, so it may be away for this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Prints the final report, and ends as `weir run` does. `pipeline` is the number of the run's.
-pub async fn to_the_end(client: &Client, pipeline: u64, run: &str, render: fn(&Report) -> String) -> Result<(), Exit> {
+/// Prints the final report of the run that `start` makes, and ends as `weir run` does. `pipeline` is the number of the
+/// run's. Ctrl-C is heard from before the start, or it could end this process and leave the run going.
+pub async fn to_the_end(
+    client: &Client,
+    pipeline: u64,
+    start: impl Future<Output = Result<Report, Exit>>,
+    render: fn(&Report) -> String,
+) -> Result<(), Exit> {
+    let started = SetOnce::new();
+    let follow = async {
+        let Report { run, .. } = start.await?;
+        let _ = started.set(run.clone());
+        tokio::select! {
+            biased;
+            never = progress::show_asked(async || report(client, &run).await.ok()) => match never {},
+            report = final_report(client, pipeline, &run) => report,
+        }
+    };
     let report = tokio::select! {
         biased;
-        never = stop_if_interrupted(client, run) => match never {},
-        never = progress::show_asked(async || report(client, run).await.ok()) => match never {},
-        report = final_report(client, pipeline, run) => report?,
+        never = stop_if_interrupted(client, &started) => match never {},
+        report = follow => report?,
     };
     let shown = print(render(&report));
     if report.status == Status::Succeeded { shown } else { Err(Exit::FailedAsShown) }
@@ -33,8 +49,9 @@ async fn report(client: &Client, run: &str) -> Result<Report, Exit> {
     client.get(Route::to(["runs", run])).await
 }
 
-async fn stop_if_interrupted(client: &Client, run: &str) -> Infallible {
+async fn stop_if_interrupted(client: &Client, run: &SetOnce<String>) -> Infallible {
     interrupted().await;
+    let run = run.wait().await;
     if let Err(exit) = client.act::<Report>(Route::to(["runs", run, "stop"])).await {
         exit::show(&exit);
     }

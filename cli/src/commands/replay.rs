@@ -48,6 +48,6 @@ async fn on_the_server(Args { run, start, json }: Args, client: &Client) -> Resu
     let saved = submit::store(client, &mended, false).await?;
     print_aside(submit::in_words(&saved, client))?;
     let route = Route::to(["runs", &run, "replay"]).with("wait", false);
-    let replay: Report = client.post(route, &json!({"params": BTreeMap::from_iter(start.params)})).await?;
-    follow::to_the_end(client, saved.id, &replay.run, report::renderer(json)).await
+    let body = json!({"params": BTreeMap::from_iter(start.params)});
+    follow::to_the_end(client, saved.id, client.post(route, &body), report::renderer(json)).await
 }

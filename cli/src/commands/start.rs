@@ -43,10 +43,11 @@ pub async fn start(args: Args, place: &Place) -> Result<(), Exit> {
     let client = Client::open(place)?;
     let Saved { id, name, .. } = client.pipeline(&args.pipeline).await?.saved;
     let body = json!({"params": BTreeMap::from_iter(args.params), "fresh": args.fresh});
-    let report: Report = client.post(Route::to(["pipelines", &name, "runs"]), &body).await?;
+    let start = client.post(Route::to(["pipelines", &name, "runs"]), &body);
     if args.wait || client.unserved()?.is_some() {
-        return follow::to_the_end(&client, id, &report.run, report::renderer(args.json)).await;
+        return follow::to_the_end(&client, id, start, report::renderer(args.json)).await;
     }
+    let report = start.await?;
     say(format_args!("started `{}`", inert(&name)));
     print(if args.json { report::json_line(&report) } else { inert(&report.run) + "\n" })
 }

@@ -72,8 +72,7 @@ fn show(stored: Result<Saved, Exit>) -> Result<(), Exit> {
 
 async fn run(client: &Client, id: &str) -> Result<(), Exit> {
     let Saved { id, name, .. } = client.pipeline(id).await?.saved;
-    let report: Report = client.act(Route::to(["pipelines", &name, "runs"])).await?;
-    follow::to_the_end(client, id, &report.run, report::readable).await
+    follow::to_the_end(client, id, client.act(Route::to(["pipelines", &name, "runs"])), report::readable).await
 }
 
 /// The newest go first, so that none that waits takes the place of one that is stopped.

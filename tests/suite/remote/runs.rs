@@ -1,8 +1,8 @@
 //! Waiting for runs and stopping them, also where there is no server.
 
 use std::process::Child;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Barrier};
 
 use serde_json::json;
 
@@ -55,6 +55,32 @@ fn ctrl_c_stops_the_run_whoever_drives_it() {
         done(&project, &format!("kill -INT {}", child.id()));
         Ran::wait_for(child).report("stopped");
     }
+}
+
+#[test]
+fn ctrl_c_stops_a_run_whose_start_is_not_answered_yet() {
+    static GATE: Barrier = Barrier::new(2);
+    let server = Server::start();
+    let (_api, url) = (submit_stalled(&server.client()), server.url.clone());
+    let proxy = Api::serve(move |it| {
+        if it.path().ends_with("/p/runs") {
+            GATE.wait();
+            GATE.wait();
+        }
+        let request = reqwest::Client::new().request(it.method.clone(), format!("{url}{}", it.target));
+        tokio::runtime::Handle::current().block_on(async {
+            let reply = request.headers(it.headers.clone()).body(it.body.clone()).send().await.unwrap();
+            Reply::text(reply.status().as_u16(), &reply.text().await.unwrap())
+        })
+    });
+    let client = server.client().env("WEIR_URL", &proxy.url);
+    let child = client.spawn("exec weir start p --wait --json");
+
+    GATE.wait();
+    done(&client, &format!("kill -INT {}", child.id()));
+    GATE.wait();
+
+    Ran::wait_for(child).report("stopped");
 }
 
 #[test]
