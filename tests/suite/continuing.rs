@@ -213,19 +213,20 @@ fn a_file_that_is_rewritten_while_it_is_read_fails_the_run() {
 #[test]
 fn a_file_is_continued_in_its_middle_unless_it_has_changed() {
     let database = Database::postgres();
-    let project = Project::of("source: {file: in.csv}\nsinks: {sql: {connection: db, table: t}}");
+    let project = Project::of("source: {file: in.csv, fields: [id:Int]}\nsinks: {sql: {connection: db, table: t}}");
 
-    project.shell("{ echo id; seq 900000; } > in.csv; touch -d 2024-03-09 in.csv");
+    // More segments than the extract can be ahead of the load.
+    project.shell("{ echo id; seq 2000000; } > in.csv; touch -d 2024-03-09 in.csv");
     // Nothing answers on this port, so the run ends with its first segments published and none loaded.
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let run_against = |url: &str| project.shell(&format!("WEIR_CONNECTION_DB={url} weir run p.yaml --json"));
     let cut_short = run_against(&format!("postgresql://nobody@{closed}/db")).failed_with(&["cannot connect"]);
-    assert!((1..900_000).contains(&cut_short["read"].as_u64().unwrap()), "{cut_short}");
+    assert!((1..2_000_000).contains(&cut_short["read"].as_u64().unwrap()), "{cut_short}");
 
     project.shell("touch in.csv");
     assert_has(&run_against(&database.url).stderr, &["has changed", "--fresh"]);
 
     project.shell("touch -d 2024-03-09 in.csv");
     assert_eq!(run_against(&database.url).succeeded()["run"], cut_short["run"]);
-    assert_eq!(database.sql(IDS), ["900000|900000"]);
+    assert_eq!(database.sql(IDS), ["2000000|2000000"]);
 }

@@ -92,15 +92,18 @@ fn a_run_that_staged_nothing_starts_over_under_its_own_id() {
         "error_limit: unlimited\nsource: {file: in.csv, fields: [n:Int]}\n\
          steps: [require: n % 100000 != 1, summary: {all: {sum: n}}]\nsinks: [file: out/a.csv, file: out/a.parquet]",
     );
-    project.write("out/a.csv", "old\n");
     project.shell(&format!("{{ echo n; seq {LAST}; }} > in.csv"));
-    let mut run = project.spawn_run("");
-    while project.shell("weir runs --json").stdout.parse::<Value>().ok().is_none_or(|report| report["rejected"] == 0) {
-        assert_eq!(run.try_wait().unwrap(), None, "the run has ended before it could be killed");
-    }
-    run.kill().unwrap();
-    Ran::wait_for(run);
-    let killed: Value = project.shell("weir runs --json").stdout.parse().unwrap();
+    let report = || project.shell("weir runs --json").stdout.parse::<Value>().ok();
+    // Nothing can hold such a run, so on a busy machine the kill may come too late.
+    let kill_midway = |_| {
+        project.shell("rm -rf .home out; mkdir out; echo old > out/a.csv");
+        let mut run = project.spawn_run("");
+        while report().is_none_or(|report| report["rejected"] == 0) && run.try_wait().unwrap().is_none() {}
+        run.kill().unwrap();
+        Ran::wait_for(run);
+        report().filter(|report| report["read"] != LAST)
+    };
+    let killed = (0..5).find_map(kill_midway).expect("each run had read all its rows before it could be killed");
     assert_eq!(
         (project.read("out/a.csv"), project.shell("find .home/staged -type f").stdout),
         ("old\n".into(), "".into())

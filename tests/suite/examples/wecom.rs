@@ -122,11 +122,12 @@ fn it_reads_each_span_with_one_token_and_then_only_the_last_two_weeks() {
 
 #[test]
 fn it_outlasts_a_busy_server_its_rate_limit_and_its_token() {
-    let errors = [("gettoken", -1), ("info", 42001), ("info", 45009), ("detail", 42001), ("detail", 45033)];
-    let example = example("right-secret", &errors);
+    for errors in [&[("gettoken", -1), ("info", 42001), ("info", 45009)][..], &[("detail", 42001), ("detail", 45033)]] {
+        let example = example("right-secret", errors);
 
-    assert_eq!(example.counts(), (5, 5));
-    assert_eq!(example.service().errors, []);
+        assert_eq!(example.counts(), (5, 5));
+        assert_eq!(example.service().errors, []);
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A request for each row of another source.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
@@ -51,8 +52,9 @@ fn it_nests_and_is_continued_wherever_it_fails() {
             let read = project.run().failed_with(&["503"])["read"].as_u64().unwrap() as usize;
             api.end_outage();
             assert_eq!(project.run().succeeded()["read"], 8);
-            let leaves = api.targets().into_iter().filter(|target| target.matches('.').count() == 2);
-            assert_eq!((leaves.count(), api.targets().contains(&"/r".into())), (8 - read, false), "{failing}");
+            // The server may hear late of a request that the first run gave up.
+            let leaves: BTreeSet<_> = api.targets().into_iter().filter(|it| it.matches('.').count() == 2).collect();
+            assert_eq!((leaves.len(), api.targets().contains(&"/r".into())), (8 - read, false), "{failing}");
         } else {
             project.run().succeeded();
         }

@@ -1,14 +1,16 @@
 //! `rate_limit`, and the pauses that a server asks for. Only the least time between requests is asserted.
 
+use std::io::{BufRead, BufReader};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Barrier, OnceLock};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use serde_json::json;
 use weir_engine::{Stage, Status, next};
 
 use super::{CURSOR, QUICKLY, reading, reading_at, scripted, sending};
-use crate::harness::{Api, Cloud, Reply, numbers, step};
+use crate::harness::{Api, Cloud, Ran, Reply, assert_has, numbers, step};
 
 /// The request at each index came at least that many gaps after `began`, however late any other was.
 #[track_caller]
@@ -88,11 +90,14 @@ fn a_pause_that_a_server_asks_for_holds_all_requests() {
 #[test]
 fn a_pause_holds_a_request_that_was_waiting_for_its_token() {
     let (both_are_sent, is_renewing, paused_at) = (Barrier::new(2), Barrier::new(2), OnceLock::new());
+    static HAS_HEARD: OnceLock<()> = OnceLock::new();
     let api = Api::serve(move |it| match (it.path(), it.index) {
         ("/login", 0) => Reply::json(json!({"t": "first"})),
         ("/login", _) => {
             is_renewing.wait();
-            std::thread::sleep(Duration::from_secs(1));
+            // The warning is written just before the pause begins.
+            HAS_HEARD.wait();
+            std::thread::sleep(Duration::from_millis(500));
             Reply::json(json!({"t": "second"}))
         }
         ("/a", 1 | 2) => {
@@ -110,8 +115,15 @@ fn a_pause_holds_a_request_that_was_waiting_for_its_token() {
     });
     let settings = ["for_each: {rows: [a, b]}", "auth: {login: {url: '${env.API}/login', token: t}}", QUICKLY];
 
-    reading_at(&api, "/${parent.value}", &settings, "parallel: 2").run().succeeded();
+    let project = reading_at(&api, "/${parent.value}", &settings, "parallel: 2");
 
+    let mut run = project.spawn_run("");
+    let mut warning = String::new();
+    BufReader::new(run.stderr.as_mut().unwrap()).read_line(&mut warning).unwrap();
+    assert_has(&warning, &["trying again in 2.0s"]);
+    HAS_HEARD.get_or_init(|| ());
+
+    Ran::wait_for(run).succeeded();
     assert_eq!(api.requests().len(), 6);
 }
 
@@ -126,13 +138,14 @@ async fn drive(pipeline: &str) -> (Status, Vec<Stage>) {
     let folder = tempfile::tempdir().unwrap();
     let cloud = Cloud::new(folder.path(), &[]);
     let (ticket, mut waits) = (cloud.start(&format!("name: p\n{pipeline}"), false).await, Vec::new());
+    // Whether a stage has left a wait must not depend on how long its commit took.
+    let mut stage_began = Timestamp::now();
     while let job = cloud.job(&ticket).await
         && next(&job.run()) != Stage::Finish
     {
-        if let Some(wait) = job.run().wait(jiff::Timestamp::now()) {
-            waits.push(next(&job.run()));
-            tokio::time::sleep(wait).await;
-        }
+        waits.extend(job.run().wait(stage_began).map(|_| next(&job.run())));
+        tokio::time::sleep(job.run().wait(Timestamp::now()).unwrap_or_default()).await;
+        stage_began = Timestamp::now();
         step(&job).await.unwrap();
     }
     (cloud.run_to_the_end(&ticket).await.status, waits)
@@ -158,8 +171,9 @@ async fn a_stage_leaves_a_long_pause_to_its_driver() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 3)]
 async fn no_request_leaves_while_the_reply_that_asks_for_a_pause_is_judged() {
     // The second request comes due while a rule is at work on the long reply to the first.
-    let api = Api::serve(|it| match it.index {
-        0 => Reply::text(429, &json!({"detail": vec![0; 2_000_000]}).to_string()).header("retry-after", "1"),
+    let long = format!(r#"{{"detail": [{}0]}}"#, "0,".repeat(1_000_000));
+    let api = Api::serve(move |it| match it.index {
+        0 => Reply::text(429, &long).header("retry-after", "1"),
         _ => Reply::text(200, "[]"),
     });
     let settings = "for_each: {rows: [a, b]}, fail_when: code == 7, rate_limit: 10/s";
@@ -167,6 +181,7 @@ async fn no_request_leaves_while_the_reply_that_asks_for_a_pause_is_judged() {
     for _ in 0..3 {
         tokio::spawn(async {
             loop {
+                std::thread::sleep(Duration::from_millis(1));
                 tokio::task::yield_now().await;
             }
         });

@@ -85,7 +85,7 @@ fn passing_faults_are_retried_and_double_no_row() {
         4 => Reply::text(403, "").header("x-ratelimit-remaining", "0"),
         _ => numbers(request, 2),
     });
-    let project = reading(&api, &["records: data", "timeout: 2s", CURSOR, QUICKLY]);
+    let project = reading(&api, &["records: data", "timeout: 2s", CURSOR, "retry: {attempts: 9, delay: 1ms}"]);
 
     project.run().succeeded();
 

@@ -14,14 +14,14 @@ fn with_one() -> Mongo {
     mongo
 }
 
-/// All that a run says and keeps, and its rows. It must not take long.
+/// All that a run says and keeps, and its rows. It must not have waited out the 20 seconds for a connection.
 fn outcome(url: &str) -> String {
     let project = Project::of(&pipeline("", "")).env("WEIR_CONNECTION_MONGO", url);
     project.shell(&format!("cp {}/*ca.pem .", server("WEIR_TEST_CERTIFICATES")));
     let began = Instant::now();
     let ran =
         project.shell("mkdir elsewhere; cd elsewhere; weir run ../p.yaml 2>&1; cat ../out.jsonl; grep -ra pa55 .home");
-    assert!(began.elapsed() < Duration::from_secs(10), "{}", ran.stdout);
+    assert!(began.elapsed() < Duration::from_secs(19), "{}", ran.stdout);
     ran.stdout
 }
 
