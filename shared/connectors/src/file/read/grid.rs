@@ -75,19 +75,33 @@ fn margin_bytes(row: &[u8], cells: usize) -> Option<usize> {
 }
 
 fn pass_header(text: &mut Text<'_>, task: &Task) -> Result<Header> {
+    let skip = task.reading.skip_rows;
+    let mut header = find_header(text, skip, task)?;
+    if header.is_out_of_sight && skip > 0 {
+        let delimiter = find_header(text, 0, task)?.delimiter;
+        pass_rows(text, skip, delimiter, task)?;
+        header = find_header(text, 0, task)?;
+    }
+    pass_rows(text, header.rows, header.delimiter, task).map(|()| header)
+}
+
+fn find_header(text: &mut Text<'_>, skip: usize, task: &Task) -> Result<Header> {
     while text.window().len() < MB && !text.is_all {
         text.fill()?;
     }
-    let header = Header::find(text.window(), text.is_all, task);
-    for _ in 0..header.rows {
-        let Some(row) = next_row(text, header.delimiter)? else { break };
+    Ok(Header::find(text.window(), text.is_all, skip, task))
+}
+
+fn pass_rows(text: &mut Text<'_>, rows: usize, delimiter: u8, task: &Task) -> Result<()> {
+    for _ in 0..rows {
+        let Some(row) = next_row(text, delimiter)? else { break };
         // UTF-16 without a byte-order mark is UTF-8 with a NUL after every letter.
         if !str::from_utf8(&text.window()[..row.len]).is_ok_and(|row| !row.contains('\0')) {
             return Err(not_text(text.line));
         }
         text.advance(row.next, breaks(row, task));
     }
-    Ok(header)
+    Ok(())
 }
 
 /// A sheet's places are its rows, however many lines their cells have.

@@ -25,6 +25,10 @@ pub struct Header {
     pub names: Vec<String>,
     /// Those above it that `skip_rows` does not cover and that, unlike a title, have several cells.
     rows_passed_over: usize,
+    /// Rows above it were taken for a title, though no more than half of those below it have a delimiter.
+    has_doubtful_title: bool,
+    /// The text goes on, and with some delimiter no row was seen that has anything in it.
+    pub is_out_of_sight: bool,
 }
 
 /// The first rows as one delimiter splits them. Cells are trimmed, and empty ones at a row's end are left off.
@@ -37,14 +41,14 @@ struct Sample {
 }
 
 impl Header {
-    /// `head` is the start of the text, or `is_all` of it.
-    pub fn find(head: &[u8], is_all: bool, task: &Task) -> Self {
+    /// `head` is the start of the text, or `is_all` of it. Its first `skip` rows do not count.
+    pub fn find(head: &[u8], is_all: bool, skip: usize, task: &Task) -> Self {
         let (reading, is_sheet) = (&task.reading, task.syntax() == Syntax::Sheet);
         let (stated, skipped) = match head {
-            _ if is_sheet => (Some(b','), reading.skip_rows),
+            _ if is_sheet => (Some(b','), skip),
             // Excel reads this first line as naming the delimiter, so exports meant for it have one.
-            [b's', b'e', b'p', b'=', stated @ ..0x80, b'\r' | b'\n', ..] => (Some(*stated), reading.skip_rows.max(1)),
-            _ => (None, reading.skip_rows),
+            [b's', b'e', b'p', b'=', stated @ ..0x80, b'\r' | b'\n', ..] => (Some(*stated), skip.max(1)),
+            _ => (None, skip),
         };
         let delimiters = reading.delimiter.or(stated).map_or(DELIMITERS.to_vec(), |given| vec![given]);
         let samples = delimiters.into_iter().rev().map(|it| Sample::take((head, is_all), it, skipped, is_sheet));
@@ -55,6 +59,7 @@ impl Header {
             ((named, sample.likelihood(row)), row, sample)
         });
         let mut judged: Vec<_> = judged.collect();
+        let is_out_of_sight = !is_all && judged.iter().any(|(.., sample)| sample.rows.iter().all(Vec::is_empty));
         judged.sort_by_key(|(score, _, sample)| (*score, Some(sample.delimiter.into()) != reading.notation.decimal));
         let (score, row, sample) = judged.pop().expect("there is a delimiter");
         let is_rival = |(other, row, rival): &(_, usize, Sample)| {
@@ -78,6 +83,10 @@ impl Header {
             rival,
             rows: sample.skipped + rows,
             rows_passed_over: sample.rows.iter().take(rows.saturating_sub(1)).filter(|cells| cells.len() > 1).count(),
+            has_doubtful_title: rows > 0
+                && fields.is_none()
+                && sample.below_title(row).is_some_and(|(split, whole)| split <= whole),
+            is_out_of_sight,
             has_short_rows: sample.rows.iter().zip(&sample.widths).skip(rows).any(is_short),
             names: names.into_iter().enumerate().skip(margin).map(name).collect(),
         }
@@ -95,6 +104,13 @@ impl Header {
         }
         if let rows @ 2.. = self.rows_passed_over {
             doubts.push(format!("{rows} rows of several cells are above the header, and were not read"));
+        }
+        if self.has_doubtful_title {
+            doubts.push("its first rows were taken for a title; if they are a column, name it in `fields`".into());
+        }
+        let is_guessed = input.task.reading.delimiter.is_none() && input.task.syntax() != Syntax::Sheet;
+        if self.is_out_of_sight && is_guessed && !is_in_file {
+            return Err(Error::fail("no row ends within 1 MB, so its delimiter cannot be told; set `delimiter`"));
         }
         if let Some(rival) = self.rival {
             let [one, other] = [self.delimiter, rival].map(|it| char::from(it).escape_default());
@@ -214,6 +230,14 @@ impl Sample {
         }
     }
 
+    /// If there is a title above `header`, how many rows below it have a delimiter, and how many have none.
+    fn below_title(&self, header: usize) -> Option<(usize, usize)> {
+        self.rows.iter().take(header).find(|row| !row.is_empty())?;
+        let below = || self.rows.iter().zip(&self.widths).skip(header + 1).filter(|(cells, _)| !cells.is_empty());
+        let split = below().filter(|(cells, width)| width.unwrap_or(cells.len()) > 1).count();
+        Some((split, below().filter(|(_, width)| **width == Some(1)).count()))
+    }
+
     /// How sure it is that this is the file's delimiter, if `header` is its header. Greater is surer.
     fn likelihood(&self, header: usize) -> (bool, usize, usize) {
         let width = self.width(header);
@@ -223,6 +247,8 @@ impl Sample {
         match width {
             // The first row may be a title. If so, this delimiter finds the next too wide, and the user is told.
             ..=1 => (splits_every_row, 0, 0),
+            // In a file of one column, a NULL is an empty row, and the next value may have a `;` in it.
+            _ if matches!(self.below_title(header), Some((0, 1..))) => (false, 0, 0),
             _ => (split > 0 || widths.is_empty(), widths.iter().filter(|other| **other == width).count(), width),
         }
     }
