@@ -12,6 +12,7 @@ import pytest
 
 MOMENT = dt.datetime(2024, 3, 9, 8, 5, 0, 1)
 NESTED = pa.struct([("tags", pa.list_(pa.string())), ("by", pa.map_(pa.int32(), pa.date32()))])
+ID = pa.array([uuid.UUID(int=1).bytes], pa.uuid())
 READ = {
     "small": (pa.array([-1], pa.int8()), -1),
     "unsigned": (pa.array([2**64 - 1], pa.uint64()), 2**64 - 1),
@@ -20,7 +21,7 @@ READ = {
     "wide": (pa.array([Decimal("1.5")], pa.decimal256(50, 1)), Decimal("1.5")),
     "word": (pa.array(["007"]).dictionary_encode(), "007"),
     "bytes": (pa.array([b"\xff"]), "/w=="),
-    "uuid": (pa.array([uuid.UUID(int=1).bytes], pa.uuid()), str(uuid.UUID(int=1))),
+    "uuid": (ID, str(uuid.UUID(int=1))),
     "day": (pa.array([dt.date(9999, 12, 31)]), "9999-12-31"),
     "time": (pa.array([dt.time(8, 5)], pa.time32("ms")), "08:05:00"),
     "instant": (pa.array([MOMENT], pa.timestamp("us", "UTC")), "2024-03-09T16:05:00.000001+08:00"),
@@ -29,6 +30,13 @@ READ = {
         pa.array([{"tags": ["a", None], "by": [(1, dt.date(2024, 3, 9))]}], NESTED),
         {"tags": ["a", None], "by": {"1": "2024-03-09"}},
     ),
+    "ids": (
+        pa.StructArray.from_arrays(
+            [pa.ListArray.from_arrays([0, 1], ID), [b"\xff"]], ["of", "raw"]
+        ),
+        {"of": [str(uuid.UUID(int=1))], "raw": "/w=="},
+    ),
+    "id_by": (pa.MapArray.from_arrays([0, 1], ["a"], ID), {"a": str(uuid.UUID(int=1))}),
     "span": (pa.array([dt.timedelta(seconds=5)], pa.duration("ns")), "PT5S"),
     "nothing": (pa.nulls(1), None),
 }

@@ -11,10 +11,11 @@ use arrow_array::types::{
 };
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::TimeUnit::{Microsecond, Millisecond, Nanosecond, Second};
-use arrow_schema::{DataType, FieldRef, Fields, Schema, SchemaRef};
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::arrow::parquet_to_arrow_schema;
 use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
+use parquet::schema::types::ColumnDescPtr;
 use weir_core::json;
 use weir_core::limits::{MB, NUMERIC_DIGITS, RECORD_BYTES};
 use weir_core::value::calendar::{DAY, checked_date, checked_moment};
@@ -22,24 +23,34 @@ use weir_core::value::{Decimal, Digits, Interval, Type, Value, Zone};
 
 use crate::sql::cell::{self, Cell, Unfit, unfit, unreadable};
 
+/// Marks a field whose bytes are a UUID or the name of an enum's value. Arrow has a type for neither.
+const IS_TEXT: &str = "text";
+
 /// The schema to read with. A view of a text that a dictionary repeats takes no more memory, and Spark's INT96 in
 /// nanoseconds would wrap around after the year 2262.
 pub fn wanted(footer: &ArrowReaderMetadata) -> SchemaRef {
-    fn want(field: &FieldRef, leaves: &mut dyn Iterator<Item = Physical>) -> FieldRef {
+    fn want(field: &FieldRef, leaves: &mut dyn Iterator<Item = &ColumnDescPtr>) -> FieldRef {
+        let mut wanted = field.as_ref().clone();
         let ty = match field.data_type() {
             DataType::List(item) => DataType::List(want(item, leaves)),
             DataType::Map(entry, is_sorted) => DataType::Map(want(entry, leaves), *is_sorted),
             DataType::Struct(fields) => DataType::Struct(fields.iter().map(|field| want(field, leaves)).collect()),
-            leaf => match (leaves.next(), leaf) {
-                (Some(Physical::INT96), _) => DataType::Timestamp(Microsecond, Some("UTC".into())),
-                (_, DataType::Utf8) => DataType::Utf8View,
-                (_, DataType::Binary) => DataType::BinaryView,
-                _ => leaf.clone(),
-            },
+            leaf => {
+                let stated = leaves.next();
+                if stated.is_some_and(is_text) {
+                    wanted.metadata_mut().insert(IS_TEXT.to_owned(), String::new());
+                }
+                match (stated.map(|it| it.physical_type()), leaf) {
+                    (Some(Physical::INT96), _) => DataType::Timestamp(Microsecond, Some("UTC".into())),
+                    (_, DataType::Utf8) => DataType::Utf8View,
+                    (_, DataType::Binary) => DataType::BinaryView,
+                    _ => leaf.clone(),
+                }
+            }
         };
-        Arc::new(field.as_ref().clone().with_data_type(ty))
+        Arc::new(wanted.with_data_type(ty))
     }
-    let mut leaves = footer.parquet_schema().columns().iter().map(|column| column.physical_type());
+    let mut leaves = footer.parquet_schema().columns().iter();
     // Parquet holds a duration as a bare number, and only Arrow's note tells its unit.
     let noted =
         parquet_to_arrow_schema(footer.parquet_schema(), footer.metadata().file_metadata().key_value_metadata());
@@ -51,13 +62,18 @@ pub fn wanted(footer: &ArrowReaderMetadata) -> SchemaRef {
     Schema::new(footer.schema().fields().iter().enumerate().map(field).collect::<Fields>()).into()
 }
 
+fn is_text(stated: &ColumnDescPtr) -> bool {
+    matches!(stated.logical_type_ref(), Some(LogicalType::Uuid | LogicalType::Enum))
+        || stated.converted_type() == ConvertedType::ENUM
+}
+
 /// Each name and type, if weir has one for it.
 pub fn columns(footer: &ArrowReaderMetadata) -> Vec<(String, Option<Type>)> {
     let stated = footer.parquet_schema().root_schema().get_fields().iter().map(|field| field.get_basic_info());
     let column = |(field, stated): (&FieldRef, &parquet::schema::types::BasicTypeInfo)| {
         let ty = match (stated.logical_type_ref(), stated.converted_type()) {
             (Some(LogicalType::Json), _) | (_, ConvertedType::JSON) => Some(Type::Json),
-            (Some(LogicalType::Uuid | LogicalType::Enum), _) | (_, ConvertedType::ENUM) => Some(Type::Text),
+            _ if field.metadata().contains_key(IS_TEXT) => Some(Type::Text),
             _ => type_of(field.data_type()),
         };
         (field.name().clone(), ty)
@@ -149,7 +165,7 @@ pub fn cell<'a>(array: &'a ArrayRef, row: usize, ty: Type, zone: &Zone, scratch:
         }),
         DataType::List(_) | DataType::Struct(_) | DataType::Map(..) => {
             scratch.clear();
-            write_json(array, row, zone, scratch)?;
+            write_json(array, row, ty, zone, scratch)?;
             Ok(Value::Json(scratch))
         }
         other => unreadable(format_args!("weir does not read the type {other}")),
@@ -196,7 +212,7 @@ fn timestamp<'a>(nanos: i128, is_instant: bool, zone: &Zone) -> Cell<'a> {
     }
 }
 
-fn write_json(array: &ArrayRef, row: usize, zone: &Zone, out: &mut String) -> Result<(), Box<Unfit>> {
+fn write_json(array: &ArrayRef, row: usize, ty: Type, zone: &Zone, out: &mut String) -> Result<(), Box<Unfit>> {
     let items = |offsets: &[i32]| offsets[row] as usize..offsets[row + 1] as usize;
     let ends = match array.data_type() {
         _ if out.len() > RECORD_BYTES => {
@@ -205,27 +221,28 @@ fn write_json(array: &ArrayRef, row: usize, zone: &Zone, out: &mut String) -> Re
         DataType::List(_) if array.is_valid(row) => ['[', ']'],
         DataType::Struct(_) | DataType::Map(..) if array.is_valid(row) => ['{', '}'],
         _ => {
-            let written = cell(array, row, Type::Blob, zone, &mut String::new()).map(|it| it.write_json(zone, out));
+            let written = cell(array, row, ty, zone, &mut String::new()).map(|it| it.write_json(zone, out));
             return written.map_err(|unfit| unfit.nested().into());
         }
     };
     out.push(ends[0]);
     let start = out.len();
-    let mut write = |name: Option<&str>, values, at| {
+    let mut write = |name: Option<&str>, field: &Field, values, at| {
         out.push_str(if out.len() > start { "," } else { "" });
         out.extend(name.map(|name| json::string(name) + ":"));
-        write_json(values, at, zone, out)
+        write_json(values, at, if field.metadata().contains_key(IS_TEXT) { Type::Text } else { Type::Blob }, zone, out)
     };
-    if let Some(list) = array.as_list_opt::<i32>() {
-        items(list.offsets()).try_for_each(|at| write(None, list.values(), at))?;
+    if let DataType::List(item) = array.data_type() {
+        let list = array.as_list::<i32>();
+        items(list.offsets()).try_for_each(|at| write(None, item, list.values(), at))?;
     } else if let Some(map) = array.as_map_opt() {
         for at in items(map.offsets()) {
             let key = cell(map.keys(), at, Type::Text, zone, &mut String::new())?.text_if_any(zone);
-            write(Some(&key.unwrap_or_default()), map.values(), at)?;
+            write(Some(&key.unwrap_or_default()), map.entries_fields().1, map.values(), at)?;
         }
     } else {
         let mut members = array.as_struct().fields().iter().zip(array.as_struct().columns());
-        members.try_for_each(|(field, values)| write(Some(field.name()), values, row))?;
+        members.try_for_each(|(field, values)| write(Some(field.name()), field, values, row))?;
     }
     out.push(ends[1]);
     Ok(())
