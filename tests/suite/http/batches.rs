@@ -64,6 +64,20 @@ fn a_refused_batch_is_halved_until_its_refused_rows_stand_alone() {
 }
 
 #[test]
+fn a_part_that_is_refused_as_a_save_comes_due_is_not_sent_again() {
+    let api = Api::serve(|it| {
+        if digits(it) == "23" {
+            std::thread::sleep(std::time::Duration::from_millis(2100));
+        }
+        Reply::text(if it.body.contains('2') { 422 } else { 200 }, "")
+    });
+
+    sending(&api, &rows(3, "error_limit: 9"), "", &["batch_size: 3"]).run().succeeded();
+
+    assert_eq!(batches(&api), "123 1 23 2 3");
+}
+
+#[test]
 fn a_batch_that_is_only_too_large_loses_no_row_and_a_404_is_no_refusal() {
     let api = Api::serve(|it| Reply::text(if digits(it).len() > 2 { 413 } else { 200 }, ""));
     assert_eq!(counts(&sending(&api, &rows(5, ""), "", &["batch_size: 5"]).run().succeeded()), [5, 0]);

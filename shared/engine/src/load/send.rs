@@ -37,14 +37,15 @@ impl Sending<'_> {
         let (mut through, size) = (account.verdict().through, courier.batch_size());
         let end = rows.between(0, through).end;
         let (mut under_way, mut lanes) = (FuturesOrdered::new(), VecDeque::new());
-        let (mut launched, mut halves, first) = (self.next, VecDeque::new(), self.next);
+        // A save straight after a refusal would forget the halves, and the refused part would be sent again.
+        let (mut launched, mut halves, mut may_save) = (self.next, VecDeque::new(), false);
         loop {
             // The rows that one source row became stay together.
             let is_due = |row: usize| {
                 let position = rows.positions.get(row);
                 position.is_some_and(|it| *it <= through || (row > 0 && *it == rows.positions[row - 1]))
             };
-            let is_time = self.next > first && began.elapsed() > SAVE_EVERY + SAVE_PER_REJECT * account.rejected_here();
+            let is_time = may_save && began.elapsed() > SAVE_EVERY + SAVE_PER_REJECT * account.rejected_here();
             while !is_time && lanes.len() < self.parallel && is_due(launched) {
                 let start = launched - launched % size;
                 let whole = start..(start + size).min(end.max(launched + 1));
@@ -67,7 +68,7 @@ impl Sending<'_> {
                 Err(error) if error.class != Class::Reject => return Some(error),
                 Err(error) if part.len() == 1 => [(0, error.message)].into(),
                 Err(_) => {
-                    launched = part.start;
+                    (launched, may_save) = (part.start, false);
                     halved(part).into_iter().rev().for_each(|half| halves.push_front(half));
                     continue;
                 }
@@ -76,7 +77,7 @@ impl Sending<'_> {
                 account.reject(self.sink, refused.into_iter().map(|(row, why)| (part.start + row, why)).collect());
                 through = account.verdict().through;
             }
-            self.next = part.end;
+            (self.next, may_save) = (part.end, true);
         }
     }
 }
