@@ -25,8 +25,16 @@ pub enum Ending {
 impl Engine {
     /// Ends the run, or gives the report that it ended with. A driver that has the `job` at hand passes it.
     pub async fn finish(&self, ticket: &Ticket, job: Option<&Job>, ending: Ending) -> Result<Report> {
-        let mut run = self.run(ticket).await?;
         let mut job = Wanted { engine: self, ticket, job: job.cloned().map(Ok) };
+        let report = self.end(ticket, &mut job, ending).await;
+        if let Some(Ok(job)) = &job.job {
+            job.access.settle().await;
+        }
+        report
+    }
+
+    async fn end(&self, ticket: &Ticket, job: &mut Wanted<'_>, ending: Ending) -> Result<Report> {
+        let mut run = self.run(ticket).await?;
         while run.value.report.status == Status::Running {
             let doubts = match job.if_needed(run.value.may_be_loading()).await {
                 Some(Ok(job)) => job.close_ledgers(&mut run.value, true).await?,
@@ -53,9 +61,6 @@ impl Engine {
         }
         if let Some(Ok(job)) = job.if_needed(is_final && run.has_groups).await {
             job.forget_groups(&run).await.unwrap_or_else(|error| tracing::warn!("{}", job.presentable(error)));
-        }
-        if let Some(Ok(job)) = &job.job {
-            job.access.settle().await;
         }
         if is_final {
             self.clear_outdated(&run).await.unwrap_or_else(|error| tracing::warn!("cannot clear away: {error}"));

@@ -1,4 +1,6 @@
-//! An object that appears whole: a multipart upload, or one request if it is no larger than a part.
+//! An object that appears whole: a multipart upload, or one request if it is no larger than a part and is not sealed.
+
+use std::time::Duration;
 
 use async_trait::async_trait;
 use aws_sdk_s3::Client;
@@ -9,6 +11,9 @@ use weir_core::limits::MB;
 use weir_core::plan::ObjectName;
 
 use crate::{SERVICE, classify};
+
+/// A run that has failed or is stopped waits no longer for S3.
+const ABORT_TIME: Duration = Duration::from_secs(10);
 
 pub struct Upload {
     client: Client,
@@ -54,7 +59,7 @@ impl Draft for Upload {
     }
 
     async fn seal(&mut self) -> Result<()> {
-        if self.id.is_some() && !self.unsent.is_empty() { self.send_part().await } else { Ok(()) }
+        if self.parts.is_empty() || !self.unsent.is_empty() { self.send_part().await } else { Ok(()) }
     }
 
     async fn publish(mut self: Box<Self>) -> Result<()> {
@@ -64,6 +69,7 @@ impl Draft for Upload {
                 self.client.put_object().bucket(bucket).key(key).body(std::mem::take(&mut self.unsent).into());
             return request.send().await.map(drop).map_err(|error| classify(SERVICE, &error));
         };
+        self.seal().await?;
         let parts = CompletedMultipartUpload::builder().set_parts(Some(std::mem::take(&mut self.parts))).build();
         let request = self.client.complete_multipart_upload().bucket(bucket).key(key).upload_id(id);
         request.multipart_upload(parts).send().await.map_err(|error| classify(SERVICE, &error))?;
@@ -78,8 +84,10 @@ impl Drop for Upload {
         let (Some(id), name) = (self.id.take(), self.name.clone()) else { return };
         let request = self.client.abort_multipart_upload().bucket(&name.bucket).key(&name.key).upload_id(id);
         self.chores.start(async move {
-            if let Err(error) = request.send().await {
-                tracing::warn!("cannot abort the upload of {name}: {}", classify(SERVICE, &error));
+            match tokio::time::timeout(ABORT_TIME, request.send()).await {
+                Ok(Ok(_)) => {}
+                Ok(Err(error)) => tracing::warn!("cannot abort the upload of {name}: {}", classify(SERVICE, &error)),
+                Err(_) => tracing::warn!("cannot abort the upload of {name}: {SERVICE} does not answer"),
             }
         });
     }

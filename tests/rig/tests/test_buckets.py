@@ -100,6 +100,31 @@ def test_a_run_that_fails_leaves_the_old_object_and_no_upload(folder, s3, prefix
     assert "Uploads" not in s3.list_multipart_uploads(Bucket="outbox")
 
 
+def test_no_file_appears_if_one_of_them_may_not_be_written(folder, s3, prefix):
+    s3.create_bucket(Bucket=prefix)
+    denial = {"Effect": "Deny", "Principal": "*", "Action": "s3:PutObject"}
+    policy = {"Statement": [denial | {"Resource": f"arn:aws:s3:::{prefix}/*"}]}
+    s3.put_bucket_policy(Bucket=prefix, Policy=json.dumps(policy))
+    (folder / "out.csv").write_text("old")
+    paths = ["out.csv", f"s3://outbox/{prefix}.csv", f"s3://{prefix}/out.csv"]
+
+    error = folder.error({"source": {"rows": [1]}, "sinks": [{"file": path} for path in paths]})
+
+    assert error.startswith(f"cannot write {paths[2]}")
+    assert (folder / "out.csv").read_text() == "old"
+    assert "Contents" not in s3.list_objects_v2(Bucket="outbox", Prefix=prefix)
+    assert "Uploads" not in s3.list_multipart_uploads(Bucket="outbox")
+
+
+def test_several_files_with_no_rows_are_written_empty(folder, s3, prefix):
+    keys = [f"{prefix}.jsonl", f"{prefix}.json"]
+    sinks = [{"file": f"s3://outbox/{key}"} for key in keys]
+
+    folder.succeeded({"source": {"rows": [1]}, "steps": [{"filter": "value > 1"}], "sinks": sinks})
+
+    assert [fetch(s3, key).strip() for key in keys] == [b"", b"[]"]
+
+
 def test_parquet_and_workbooks_are_read_from_a_bucket(folder, s3, prefix):
     (folder / "in.csv").write_text(orders_csv())
     paths = [f"s3://outbox/{prefix}.{ending}" for ending in ("parquet", "xlsx")]

@@ -23,6 +23,7 @@ pub trait Draft: Send {
     /// Does all that may fail or take long, short of showing it.
     async fn seal(&mut self) -> Result<()>;
 
+    /// It need not have been sealed.
     async fn publish(self: Box<Self>) -> Result<()>;
 }
 
@@ -133,10 +134,12 @@ impl Draft for Beside {
         self.draft.as_file().sync_all().map_err(Error::fail)
     }
 
-    async fn publish(self: Box<Self>) -> Result<()> {
+    async fn publish(mut self: Box<Self>) -> Result<()> {
+        self.seal().await?;
         self.draft.persist(&self.path).map_err(|error| Error::fail(error.error))?;
         // The new name must outlast a loss of power before a watermark moves.
-        self.path.parent().map_or(Ok(()), sync_folder).map_err(Error::fail)
+        let synced = self.path.parent().map_or(Ok(()), sync_folder);
+        synced.map_err(|error| Error::fail(format!("it is in place, but its folder cannot be synced: {error}")))
     }
 }
 
@@ -156,7 +159,7 @@ impl Draft for Stream {
         self.write(Vec::new()).await
     }
 
-    async fn publish(self: Box<Self>) -> Result<()> {
-        Ok(())
+    async fn publish(mut self: Box<Self>) -> Result<()> {
+        self.seal().await
     }
 }

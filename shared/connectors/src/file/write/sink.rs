@@ -1,7 +1,7 @@
 //! All the file sinks of a run. They are published one straight after another, once all are complete.
 
 use async_trait::async_trait;
-use weir_core::plan::{self, Format};
+use weir_core::plan::{self, Format, Location};
 use weir_core::rows::{Batch, Faults, Field, add_faults};
 use weir_core::value::{Type, Zone};
 use weir_core::{Error, Result};
@@ -24,7 +24,7 @@ struct Output {
 }
 
 impl FileSink {
-    /// Fails at once for a path that cannot be written, before any other sink takes a row.
+    /// Fails at once for a local path that cannot be written, or a bucket that is not there, before any other sink takes a row.
     pub async fn open(files: Vec<plan::FileSink>, access: &Access, zone: &Zone) -> Result<Self> {
         for file in &files {
             let anew = plan::FileSink { kept_bytes: 0, ..file.clone() };
@@ -32,20 +32,6 @@ impl FileSink {
         }
         let outputs = files.into_iter().map(|file| Output { file, fields: Vec::new(), writer: None }).collect();
         Ok(Self { outputs, access: access.clone(), zone: zone.clone() })
-    }
-
-    async fn seal_all(&mut self) -> Result<Vec<Box<dyn Draft>>> {
-        let mut drafts = Vec::new();
-        for output in &mut self.outputs {
-            let seal = async {
-                let (encoder, mut draft) = output.take_writer(&self.access, &self.zone).await?;
-                encoder.finish(&mut *draft).await?;
-                draft.seal().await.map(|()| draft)
-            };
-            let sealed = seal.await;
-            drafts.push(sealed.map_err(|error| unwritable(&output.file, error))?);
-        }
-        Ok(drafts)
     }
 }
 
@@ -112,8 +98,20 @@ impl Sink for FileSink {
     }
 
     async fn commit(&mut self, _: &Ledger) -> Result<()> {
-        for (draft, output) in self.seal_all().await?.into_iter().zip(&mut self.outputs) {
-            draft.publish().await.map_err(|error| unwritable(&output.file, error))?;
+        let (mut drafts, is_alone) = (Vec::new(), self.outputs.len() == 1);
+        for output in &mut self.outputs {
+            let complete = async {
+                let (encoder, mut draft) = output.take_writer(&self.access, &self.zone).await?;
+                encoder.finish(&mut *draft).await?;
+                if is_alone { Ok(draft) } else { draft.seal().await.map(|()| draft) }
+            };
+            let draft = complete.await;
+            drafts.push((draft.map_err(|error| unwritable(&output.file, error))?, &output.file));
+        }
+        // A request is more likely to fail, or to be interrupted, than a rename.
+        drafts.sort_by_key(|(_, file)| !matches!(file.location, Some(Location::S3(_))));
+        for (draft, file) in drafts {
+            draft.publish().await.map_err(|error| unwritable(file, error))?;
         }
         Ok(())
     }
