@@ -95,6 +95,9 @@ impl Header {
     /// What to warn of. Without a header to show which delimiter was taken, a choice between two is an error.
     pub fn doubts(&self, input: &Input) -> Result<Vec<String>> {
         let (mut doubts, is_in_file) = (Vec::new(), input.task.reading.header == plan::Header::InFile);
+        if is_in_file && self.names.is_empty() && self.is_out_of_sight {
+            return Err(Error::fail("no header ends within 1 MB; `skip_rows` passes over what is above it"));
+        }
         // An empty reply is how many listings end.
         if is_in_file && self.names.is_empty() && matches!(input.given, Given::File { .. }) {
             doubts.push(match input.task.reading.skip_rows {
