@@ -84,7 +84,8 @@ impl Access {
         parallel: usize,
         patience: Duration,
     ) -> Self {
-        let (lanes, (keyring, chores, cores)) = (Semaphore::new(parallel).into(), Default::default());
+        let (keyring, chores, cores) = Default::default();
+        let lanes = Semaphore::new(parallel).into();
         Self { traffic: traffic.into(), cores, keyring, chores, storage, scripts, patience, lanes }
     }
 

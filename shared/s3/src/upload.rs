@@ -1,4 +1,4 @@
-//! An object that appears whole: a multipart upload, or one request if it is no larger than a part and is not sealed.
+//! An object that appears whole: a multipart upload, or one request if it is no larger than a part and is a run's only file.
 
 use std::time::Duration;
 
@@ -58,8 +58,9 @@ impl Draft for Upload {
         if self.unsent.len() >= self.part_bytes() { self.send_part().await } else { Ok(()) }
     }
 
-    async fn seal(&mut self) -> Result<()> {
-        if self.parts.is_empty() || !self.unsent.is_empty() { self.send_part().await } else { Ok(()) }
+    async fn seal(&mut self, is_alone: bool) -> Result<()> {
+        let owes_part = if self.id.is_some() { !self.unsent.is_empty() } else { !is_alone };
+        if owes_part { self.send_part().await } else { Ok(()) }
     }
 
     async fn publish(mut self: Box<Self>) -> Result<()> {
@@ -69,7 +70,6 @@ impl Draft for Upload {
                 self.client.put_object().bucket(bucket).key(key).body(std::mem::take(&mut self.unsent).into());
             return request.send().await.map(drop).map_err(|error| classify(SERVICE, &error));
         };
-        self.seal().await?;
         let parts = CompletedMultipartUpload::builder().set_parts(Some(std::mem::take(&mut self.parts))).build();
         let request = self.client.complete_multipart_upload().bucket(bucket).key(key).upload_id(id);
         request.multipart_upload(parts).send().await.map_err(|error| classify(SERVICE, &error))?;

@@ -20,10 +20,10 @@ const SYNC_BYTES: usize = 8 * MB;
 pub trait Draft: Send {
     async fn write(&mut self, bytes: Vec<u8>) -> Result<()>;
 
-    /// Does all that may fail or take long, short of showing it.
-    async fn seal(&mut self) -> Result<()>;
+    /// Does all that may fail or take long, short of showing it. If it `is_alone`, no other file is shown before it, so
+    /// some may be left to `publish`.
+    async fn seal(&mut self, is_alone: bool) -> Result<()>;
 
-    /// It need not have been sealed.
     async fn publish(self: Box<Self>) -> Result<()>;
 }
 
@@ -129,13 +129,12 @@ impl Draft for Beside {
         Ok(())
     }
 
-    async fn seal(&mut self) -> Result<()> {
+    async fn seal(&mut self, _: bool) -> Result<()> {
         self.end_sync().await?;
         self.draft.as_file().sync_all().map_err(Error::fail)
     }
 
-    async fn publish(mut self: Box<Self>) -> Result<()> {
-        self.seal().await?;
+    async fn publish(self: Box<Self>) -> Result<()> {
         self.draft.persist(&self.path).map_err(|error| Error::fail(error.error))?;
         // The new name must outlast a loss of power before a watermark moves.
         let synced = self.path.parent().map_or(Ok(()), sync_folder);
@@ -155,11 +154,11 @@ impl Draft for Stream {
         out.write_all(&bytes).and_then(|()| out.flush()).map_err(Error::fail)
     }
 
-    async fn seal(&mut self) -> Result<()> {
+    async fn seal(&mut self, _: bool) -> Result<()> {
         self.write(Vec::new()).await
     }
 
-    async fn publish(mut self: Box<Self>) -> Result<()> {
-        self.seal().await
+    async fn publish(self: Box<Self>) -> Result<()> {
+        Ok(())
     }
 }

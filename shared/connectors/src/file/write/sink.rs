@@ -103,7 +103,7 @@ impl Sink for FileSink {
             let complete = async {
                 let (encoder, mut draft) = output.take_writer(&self.access, &self.zone).await?;
                 encoder.finish(&mut *draft).await?;
-                if is_alone { Ok(draft) } else { draft.seal().await.map(|()| draft) }
+                draft.seal(is_alone).await.map(|()| draft)
             };
             let draft = complete.await;
             drafts.push((draft.map_err(|error| unwritable(&output.file, error))?, &output.file));
